@@ -1,0 +1,1 @@
+//! Workers, batched exchange and collectives over threads and MPI ranks.

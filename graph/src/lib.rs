@@ -1,0 +1,1 @@
+//! The sharded graph and searches on it.

@@ -1,0 +1,34 @@
+//! What can be asked of a model.
+
+use crate::{Expr, Formula, Model};
+
+#[derive(Clone, Debug)]
+pub struct Property {
+    pub name: String,
+    /// The property as the user would write it.
+    pub text: String,
+    pub question: Question,
+}
+
+#[derive(Clone, Debug)]
+pub enum Question {
+    /// No reachable assertion fails, no step faults, and every state without a step is a valid end.
+    Safety,
+    /// The condition holds in every reachable state.
+    Invariant(Expr),
+    /// The largest value in any reachable state.
+    Bound(Expr),
+    /// Holds in every initial state, over maximal paths. The formula [is CTL](Formula::is_ctl).
+    Ctl(Formula<Expr>),
+    /// Holds on every run; a run that ends repeats its last state. The formula [is LTL](Formula::is_ltl).
+    Ltl(Formula<Expr>),
+    /// A kind of property that cannot be decided, with the reason. Its verdict is always `unknown`.
+    Unsupported(String),
+}
+
+/// A model and the properties to decide on it, whose expressions read its variables.
+#[derive(Clone, Debug)]
+pub struct Specification {
+    pub model: Model,
+    pub properties: Vec<Property>,
+}

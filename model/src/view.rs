@@ -1,0 +1,79 @@
+//! A state in the terms of the user's model.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{Expr, Fault, Model, VariableId};
+
+/// Names for the values from 0 on. A value with no name, or an empty one, is shown as a number.
+pub type Symbols = Arc<[Arc<str>]>;
+
+/// One named entry of a shown state.
+#[derive(Clone, Debug)]
+pub struct View {
+    pub name: String,
+    /// The entry is left out where this is false, as the variables of a process that does not exist are.
+    pub present: Expr,
+    pub shape: Shape,
+}
+
+#[derive(Clone, Debug)]
+pub enum Shape {
+    Value(Expr, Option<Symbols>),
+    /// The first `length` messages of a queue that keeps each field in an array.
+    Queue {
+        length: Expr,
+        fields: Vec<(VariableId, Option<Symbols>)>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Shown {
+    Number(i64),
+    Symbol(Arc<str>),
+    List(Vec<Shown>),
+}
+
+impl Shown {
+    fn new(value: i64, symbols: Option<&Symbols>) -> Self {
+        let symbol = symbols.zip(usize::try_from(value).ok()).and_then(|(symbols, index)| symbols.get(index));
+        symbol.filter(|name| !name.is_empty()).map_or(Self::Number(value), |name| Self::Symbol(name.clone()))
+    }
+}
+
+impl fmt::Display for Shown {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => write!(out, "{number}"),
+            Self::Symbol(name) => write!(out, "{name}"),
+            Self::List(items) => write!(out, "[{}]", items.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")),
+        }
+    }
+}
+
+impl Model {
+    /// The entries that are present in `state`, in the order of the views.
+    pub fn show(&self, state: &[i64]) -> Vec<(&str, Shown)> {
+        let entry = |view| self.show_view(view, state).expect("a view does not fault");
+        self.views.iter().filter_map(|view| Some((view.name.as_str(), entry(view)?))).collect()
+    }
+
+    fn show_view(&self, view: &View, state: &[i64]) -> Result<Option<Shown>, Fault> {
+        if !self.holds(&view.present, state)? {
+            return Ok(None);
+        }
+        Ok(Some(match &view.shape {
+            Shape::Value(value, symbols) => Shown::new(self.evaluate(value, state)?, symbols.as_ref()),
+            Shape::Queue { length, fields } => {
+                let field = |slot: usize, (variable, symbols): &(VariableId, Option<Symbols>)| {
+                    Shown::new(state[self.cells(*variable)][slot], symbols.as_ref())
+                };
+                let message = |slot| match &fields[..] {
+                    [only] => field(slot, only),
+                    _ => Shown::List(fields.iter().map(|each| field(slot, each)).collect()),
+                };
+                Shown::List((0..self.evaluate(length, state)? as usize).map(message).collect())
+            }
+        }))
+    }
+}

@@ -1,0 +1,1 @@
+//! From a graph to its quotient, by distributed signature refinement.

@@ -1,0 +1,1 @@
+//! Plans and runs a model-checking job.
