@@ -1,0 +1,137 @@
+//! This process's place in the job: joining it, running workers, and leaving it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+
+use crate::placement::Seat;
+use crate::rank::{Rank, SharedTransport};
+use crate::transport::{InProcess, Parity, Transport};
+use crate::{Launch, LaunchError, Placement, ProgressBoard, Worker};
+
+/// Parsers, the compiler and compiled code recurse. Pages that are never touched cost nothing.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Ranks and threads that, between them, take every path of the exchange.
+pub const TEST_LAYOUTS: [(usize, usize); 4] = [(1, 1), (1, 2), (3, 1), (2, 2)];
+
+pub struct Cluster {
+    rank: usize,
+    ranks: usize,
+    transport: Option<SharedTransport>,
+    parity: Parity,
+    failed: Arc<AtomicBool>,
+    progress: Arc<ProgressBoard>,
+}
+
+impl Cluster {
+    /// Joins the other tasks of the launch. A single task does without MPI, which is slow to start.
+    pub fn join(launch: Launch) -> Result<Self, LaunchError> {
+        if launch.tasks > 1 { Self::join_mpi(launch.tasks) } else { Ok(Self::new(0, 1, None)) }
+    }
+
+    #[cfg(feature = "mpi")]
+    fn join_mpi(tasks: usize) -> Result<Self, LaunchError> {
+        let (mpi, rank, ranks) = crate::mpi_transport::Mpi::start()?;
+        let cluster = Self::new(rank, ranks, Some(Box::new(mpi)));
+        if ranks < tasks {
+            cluster.leave();
+            return Err(LaunchError::WorldTooSmall { tasks, ranks });
+        }
+        Ok(cluster)
+    }
+
+    #[cfg(not(feature = "mpi"))]
+    fn join_mpi(tasks: usize) -> Result<Self, LaunchError> {
+        Err(LaunchError::NoMpi { tasks })
+    }
+
+    fn new(rank: usize, ranks: usize, transport: Option<Box<dyn Transport>>) -> Self {
+        let transport = transport.map(|transport| Arc::new(Mutex::new(transport)));
+        Self { rank, ranks, transport, parity: 0, failed: Arc::default(), progress: Arc::default() }
+    }
+
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+
+    pub fn progress(&self) -> Arc<ProgressBoard> {
+        self.progress.clone()
+    }
+
+    /// Agrees with the other ranks on a number of threads: the one wanted, or as many as each has cores of its own.
+    pub fn place(&mut self, wanted_threads: Option<usize>) -> Placement {
+        let one_thread = Placement { threads: 1, crowded: true, warning: None };
+        let seats = self.run(&one_thread, |worker| worker.all_gather_values(&Seat::of_this_process())).remove(0);
+        Placement::plan(&seats, self.rank, wanted_threads)
+    }
+
+    /// Runs `program` on each of this rank's workers, while the other ranks do the same, and gives their results.
+    pub fn run<T: Send>(&mut self, placement: &Placement, program: impl Fn(&mut Worker) -> T + Sync) -> Vec<T> {
+        let rank = Arc::new(Rank {
+            index: self.rank,
+            ranks: self.ranks,
+            inboxes: (0..placement.threads).map(|_| Default::default()).collect(),
+            transport: self.transport.clone(),
+            crowded: placement.crowded,
+            failed: self.failed.clone(),
+            progress: self.progress.clone(),
+        });
+        let parity = self.parity;
+        let results = in_threads(0..placement.threads, |thread| {
+            let _watch = FailureWatch(&rank.failed);
+            let mut worker = Worker::new(rank.clone(), thread, parity);
+            (program(&mut worker), worker.parity())
+        });
+        self.parity = results[0].1;
+        results.into_iter().map(|(result, _)| result).collect()
+    }
+
+    /// Leaves the job in agreement with the other ranks, which all call this.
+    pub fn leave(self) {
+        if let Some(transport) = self.transport.and_then(Arc::into_inner) {
+            transport.into_inner().close();
+        }
+    }
+
+    /// Ends the whole job at once, from any thread of any rank.
+    pub fn abort(status: u8) -> ! {
+        #[cfg(feature = "mpi")]
+        crate::mpi_transport::Mpi::abort(status.into());
+        std::process::exit(status.into())
+    }
+}
+
+/// Runs `program` on a job whose ranks are all in this process, and gives every worker's result, in order.
+pub fn simulate<T: Send>(ranks: usize, threads: usize, program: impl Fn(&mut Worker) -> T + Sync) -> Vec<T> {
+    let failed = Arc::<AtomicBool>::default();
+    let run_rank = |(rank, transport): (usize, InProcess)| {
+        let mut cluster = Cluster { failed: failed.clone(), ..Cluster::new(rank, ranks, Some(Box::new(transport))) };
+        cluster.run(&Placement { threads, crowded: true, warning: None }, &program)
+    };
+    in_threads(InProcess::connect(ranks).enumerate(), run_rank).into_iter().flatten().collect()
+}
+
+fn in_threads<Input: Send, T: Send>(inputs: impl Iterator<Item = Input>, work: impl Fn(Input) -> T + Sync) -> Vec<T> {
+    std::thread::scope(|scope| {
+        let work = &work;
+        let start =
+            |input| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || work(input));
+        let threads: Vec<_> = inputs.map(|input| start(input).expect("the system allows another thread")).collect();
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
+}
+
+struct FailureWatch<'a>(&'a AtomicBool);
+
+impl Drop for FailureWatch<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
+}

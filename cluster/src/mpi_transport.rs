@@ -1,0 +1,113 @@
+//! Messages between ranks over MPI.
+//!
+//! A send outlives the call that starts it, which the safe requests of the `mpi` crate cannot express, so this module
+//! calls the C interface. Calls never overlap: the transport is used under its rank's lock, and MPI is started at the
+//! level `Serialized`. MPI's default error handler ends the job, so return codes need no checks.
+#![allow(unsafe_code, reason = "calls into the MPI library")]
+
+use std::ffi::c_int;
+use std::mem::{ManuallyDrop, MaybeUninit};
+
+use mpi::environment::Universe;
+use mpi::traits::Communicator;
+use mpi::{Threading, ffi};
+
+use crate::LaunchError;
+use crate::transport::{Message, Parity, Transport};
+
+pub(crate) struct Mpi {
+    /// Dropping it waits for all ranks, which would hang the job when one rank fails. Only `close` does so.
+    universe: ManuallyDrop<Universe>,
+    sends: Vec<SendUnderWay>,
+}
+
+struct SendUnderWay {
+    request: ffi::MPI_Request,
+    from_thread: usize,
+    words: Vec<u64>,
+}
+
+// SAFETY: at the level `Serialized` any thread may use MPI's handles, one thread at a time, which `&mut self` ensures.
+unsafe impl Send for Mpi {}
+
+impl Mpi {
+    /// Starts MPI, and gives this process's rank and the number of ranks.
+    pub fn start() -> Result<(Self, usize, usize), LaunchError> {
+        let (universe, threading) = mpi::initialize_with_threading(Threading::Serialized).expect("MPI starts once");
+        if threading < Threading::Serialized {
+            return Err(LaunchError::NoThreads);
+        }
+        let world = universe.world();
+        let (rank, ranks) = (world.rank() as usize, world.size() as usize);
+        Ok((Self { universe: ManuallyDrop::new(universe), sends: Vec::new() }, rank, ranks))
+    }
+
+    /// Ends every rank of the job.
+    pub fn abort(status: i32) {
+        if mpi::environment::is_initialized() && !mpi::environment::is_finalized() {
+            mpi::topology::SimpleCommunicator::world().abort(status);
+        }
+    }
+}
+
+impl Transport for Mpi {
+    fn send(&mut self, from_thread: usize, message: Message) {
+        let count = c_int::try_from(message.words.len()).expect("a message has fewer than 2^31 words");
+        let mut request = MaybeUninit::uninit();
+        // SAFETY: the words stay in `sends`, unchanged and at the same address, until the request has completed.
+        // `MPI_Isend` fills in the request.
+        let request = unsafe {
+            ffi::MPI_Isend(
+                message.words.as_ptr().cast(),
+                count,
+                ffi::RSMPI_UINT64_T,
+                message.to_rank as c_int,
+                message.parity as c_int,
+                ffi::RSMPI_COMM_WORLD,
+                request.as_mut_ptr(),
+            );
+            request.assume_init()
+        };
+        self.sends.push(SendUnderWay { request, from_thread, words: message.words });
+    }
+
+    fn receive(&mut self, parity: Parity, words: &mut Vec<u64>) -> bool {
+        let (mut arrived, mut count) = (0, 0);
+        let (mut handle, mut status) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+        // SAFETY: `MPI_Improbe` fills in the handle and the status when it reports a message. The vector has room for
+        // `count` words, and `MPI_Mrecv` writes exactly that many.
+        unsafe {
+            let (source, world) = (ffi::RSMPI_ANY_SOURCE, ffi::RSMPI_COMM_WORLD);
+            ffi::MPI_Improbe(source, parity as c_int, world, &mut arrived, handle.as_mut_ptr(), status.as_mut_ptr());
+            if arrived == 0 {
+                return false;
+            }
+            ffi::MPI_Get_count(status.as_ptr(), ffi::RSMPI_UINT64_T, &mut count);
+            words.clear();
+            words.reserve(count as usize);
+            let buffer = words.as_mut_ptr().cast();
+            ffi::MPI_Mrecv(buffer, count, ffi::RSMPI_UINT64_T, handle.as_mut_ptr(), ffi::RSMPI_STATUS_IGNORE);
+            words.set_len(count as usize);
+        }
+        true
+    }
+
+    fn under_way(&mut self, from_thread: usize, spare: &mut Vec<Vec<u64>>) -> usize {
+        let mut under_way = 0;
+        let completed = self.sends.extract_if(.., |send| {
+            let mut done = 0;
+            if send.from_thread == from_thread {
+                // SAFETY: the request came from `MPI_Isend` and has not completed before.
+                unsafe { ffi::MPI_Test(&mut send.request, &mut done, ffi::RSMPI_STATUS_IGNORE) };
+                under_way += usize::from(done == 0);
+            }
+            done != 0
+        });
+        spare.extend(completed.map(|send| send.words));
+        under_way
+    }
+
+    fn close(self: Box<Self>) {
+        drop(ManuallyDrop::into_inner(self.universe));
+    }
+}

@@ -1,0 +1,109 @@
+//! What the threads of one rank share: their inboxes, and the transport to other ranks.
+//!
+//! A message between ranks is the records for each thread of the receiving rank, one section after another, then the
+//! length of each section, the sender's tally, and 1 if it is the sender's last of the superstep.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
+use std::thread::Thread;
+
+use crossbeam_queue::SegQueue;
+use crossbeam_utils::CachePadded;
+use parking_lot::Mutex;
+
+use crate::ProgressBoard;
+use crate::transport::{Parity, Transport};
+
+pub(crate) const TALLY_WORDS: usize = 4;
+pub(crate) type Tally = [u64; TALLY_WORDS];
+
+/// An inbox with more parcels than this makes its senders wait.
+const INBOX_LIMIT: usize = 48;
+
+pub(crate) struct Parcel {
+    pub words: Vec<u64>,
+    /// Present on a sender's last parcel of the superstep.
+    pub tally: Option<Tally>,
+}
+
+#[derive(Default)]
+pub(crate) struct Inbox {
+    pub parcels: [SegQueue<Parcel>; 2],
+    pub owner: OnceLock<Thread>,
+}
+
+impl Inbox {
+    pub fn deliver(&self, parity: Parity, parcel: Parcel) {
+        self.parcels[parity].push(parcel);
+        if let Some(owner) = self.owner.get() {
+            owner.unpark();
+        }
+    }
+
+    pub fn is_full(&self, parity: Parity) -> bool {
+        self.parcels[parity].len() > INBOX_LIMIT
+    }
+}
+
+pub(crate) type SharedTransport = Arc<Mutex<Box<dyn Transport>>>;
+
+pub(crate) struct Rank {
+    pub index: usize,
+    pub ranks: usize,
+    pub inboxes: Vec<CachePadded<Inbox>>,
+    pub transport: Option<SharedTransport>,
+    /// Whether workers outnumber cores, so that spinning would keep another from running.
+    pub crowded: bool,
+    /// Set when a worker of this process has panicked, so that the others stop waiting for it.
+    pub failed: Arc<AtomicBool>,
+    pub progress: Arc<ProgressBoard>,
+}
+
+impl Rank {
+    pub fn threads(&self) -> usize {
+        self.inboxes.len()
+    }
+
+    /// Makes one message of the sections, which are left empty. `spare` is an empty buffer.
+    pub fn seal(sections: &mut [Vec<u64>], tally: Option<Tally>, spare: Vec<u64>) -> Vec<u64> {
+        let mut words = std::mem::replace(&mut sections[0], spare);
+        let first_length = words.len() as u64;
+        sections[1..].iter().for_each(|section| words.extend_from_slice(section));
+        words.push(first_length);
+        for section in &mut sections[1..] {
+            words.push(section.len() as u64);
+            section.clear();
+        }
+        words.extend(tally.unwrap_or_default());
+        words.push(u64::from(tally.is_some()));
+        words
+    }
+
+    /// Hands the messages that have arrived to the threads they are for, unless one of those is behind.
+    pub fn collect(&self, transport: &mut dyn Transport, parity: Parity, spare: &mut Vec<Vec<u64>>) {
+        while !self.inboxes.iter().any(|inbox| inbox.is_full(parity)) {
+            let mut words = spare.pop().unwrap_or_default();
+            if !transport.receive(parity, &mut words) {
+                return spare.push(words);
+            }
+            self.unseal(words, parity, spare);
+        }
+    }
+
+    fn unseal(&self, mut words: Vec<u64>, parity: Parity, spare: &mut Vec<Vec<u64>>) {
+        let is_last = words.pop() == Some(1);
+        let (rest, tally) = words.split_last_chunk::<TALLY_WORDS>().expect("a message ends in a tally");
+        let tally = is_last.then_some(*tally);
+        let (records, lengths) = rest.split_at(rest.len() - self.threads());
+        let first_length = lengths[0] as usize;
+        let mut others = &records[first_length..];
+        for (inbox, &length) in self.inboxes.iter().zip(lengths).skip(1) {
+            let mut section = spare.pop().unwrap_or_default();
+            section.clear();
+            section.extend_from_slice(others.split_off(..length as usize).expect("the lengths add up"));
+            inbox.deliver(parity, Parcel { words: section, tally });
+        }
+        words.truncate(first_length);
+        self.inboxes[0].deliver(parity, Parcel { words, tally });
+    }
+}

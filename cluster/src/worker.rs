@@ -1,0 +1,247 @@
+//! One worker's side of the batched exchange.
+//!
+//! Sending never blocks. A worker that is ahead waits in [`Worker::poll`] instead, where it also receives, so
+//! buffers stay bounded and two fast senders cannot block each other.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use crate::rank::{Parcel, Rank, TALLY_WORDS, Tally};
+use crate::transport::{Message, Parity};
+use crate::waiting::Waiting;
+
+/// The words that one worker's outboxes hold together, unless that would make batches too small to be worth sending.
+const OUTBOX_WORDS: usize = 1 << 17;
+const BATCH_WORDS: std::ops::RangeInclusive<usize> = 64..=4096;
+/// A worker with more messages than this under way waits.
+const UNDER_WAY_LIMIT: usize = 48;
+const SPARE_LIMIT: usize = 64;
+
+/// Workers are numbered rank by rank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct WorkerId(pub u32);
+
+impl WorkerId {
+    /// The worker that speaks for the job.
+    pub const LEADER: Self = Self(0);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// What a worker has spent on communication since it started. Only what leaves its rank counts as sent.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Traffic {
+    pub sent_bytes: u64,
+    pub messages: u64,
+    pub waiting: Duration,
+}
+
+pub struct Worker {
+    rank: Arc<Rank>,
+    thread: usize,
+    /// One for each worker of the job.
+    outboxes: Vec<Vec<u64>>,
+    batch_words: usize,
+    spare: Vec<Vec<u64>>,
+    /// Threads of this rank whose inbox this worker has filled.
+    crowded_threads: Vec<usize>,
+    under_way: usize,
+    parity: Parity,
+    /// How many other workers have finished this superstep, and the sum of their tallies.
+    finished: (usize, Tally),
+    traffic: Traffic,
+    waiting: Waiting,
+}
+
+impl Worker {
+    pub(crate) fn new(rank: Arc<Rank>, thread: usize, parity: Parity) -> Self {
+        let count = rank.ranks * rank.threads();
+        rank.inboxes[thread].owner.get_or_init(std::thread::current);
+        Self {
+            rank,
+            thread,
+            outboxes: vec![Vec::new(); count],
+            batch_words: (OUTBOX_WORDS / count).clamp(*BATCH_WORDS.start(), *BATCH_WORDS.end()),
+            spare: Vec::new(),
+            crowded_threads: Vec::new(),
+            under_way: 0,
+            parity,
+            finished: Default::default(),
+            traffic: Traffic::default(),
+            waiting: Waiting::default(),
+        }
+    }
+
+    /// The only worker of a job of its own, for finishing a small remainder without paying for rounds.
+    pub fn alone(&self) -> Self {
+        let rank = Rank {
+            index: 0,
+            ranks: 1,
+            inboxes: vec![Default::default()],
+            transport: None,
+            crowded: false,
+            failed: self.rank.failed.clone(),
+            progress: self.rank.progress.clone(),
+        };
+        Self::new(Arc::new(rank), 0, 0)
+    }
+
+    #[inline]
+    pub fn id(&self) -> WorkerId {
+        WorkerId((self.rank.index * self.rank.threads() + self.thread) as u32)
+    }
+
+    pub fn is_leader(&self) -> bool {
+        self.id() == WorkerId::LEADER
+    }
+
+    /// The number of workers in the job.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.outboxes.len()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = WorkerId> + use<> {
+        (0..self.count() as u32).map(WorkerId)
+    }
+
+    /// The number of workers in each rank.
+    pub fn threads(&self) -> usize {
+        self.rank.threads()
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        Traffic { waiting: self.waiting.total, ..self.traffic }
+    }
+
+    pub(crate) fn parity(&self) -> Parity {
+        self.parity
+    }
+
+    /// Names the phase that progress reports belong to from now on.
+    pub fn begin_phase(&self, phase: &str) {
+        if self.is_leader() {
+            self.rank.progress.begin(phase);
+        }
+    }
+
+    /// Says how far the phase is. Cheap enough for every round or batch: `detail` runs only when it will be shown.
+    #[inline]
+    pub fn report(&self, fraction: Option<f64>, detail: impl FnOnce() -> String) {
+        if self.is_leader() {
+            self.rank.progress.report(fraction, detail);
+        }
+    }
+
+    /// Sends a record to any worker, this one included. It arrives in this superstep, whole, and after the records
+    /// that this worker sent there before. Call [`poll`](Self::poll) at least every few thousand records.
+    #[inline]
+    pub fn send(&mut self, to: WorkerId, record: &[u64]) {
+        self.send_with(to, |outbox| outbox.extend_from_slice(record));
+    }
+
+    /// Like [`send`](Self::send), for a record that `append` adds to the end of the buffer it is given.
+    #[inline]
+    pub fn send_with(&mut self, to: WorkerId, append: impl FnOnce(&mut Vec<u64>)) {
+        let outbox = &mut self.outboxes[to.index()];
+        append(outbox);
+        if outbox.len() >= self.batch_words {
+            self.flush(to.index(), None);
+        }
+    }
+
+    /// Calls `receive` with each batch of records that has arrived, and waits if this worker is too far ahead.
+    pub fn poll(&mut self, mut receive: impl FnMut(&[u64])) {
+        self.receive_until(&mut receive, |worker| {
+            let (inboxes, parity) = (&worker.rank.inboxes, worker.parity);
+            worker.crowded_threads.retain(|&thread| inboxes[thread].is_full(parity));
+            worker.crowded_threads.is_empty() && worker.under_way <= UNDER_WAY_LIMIT
+        });
+    }
+
+    /// Ends the superstep: calls `receive` with every batch still to come, and returns when all workers have finished
+    /// sending. The result is the sum of everyone's `tally` (up to four numbers), which costs no further round.
+    pub fn finish<const N: usize>(&mut self, tally: [u64; N], mut receive: impl FnMut(&[u64])) -> [u64; N] {
+        const { assert!(N <= TALLY_WORDS) };
+        let own: Tally = std::array::from_fn(|index| tally.get(index).copied().unwrap_or(0));
+        let (me, threads) = (self.id().index(), self.threads());
+        for to in (me + 1..self.count()).chain(0..me) {
+            if to / threads == self.rank.index || to % threads == 0 {
+                self.flush(to, Some(own));
+            }
+        }
+        if !self.outboxes[me].is_empty() {
+            receive(&self.outboxes[me]);
+            self.outboxes[me].clear();
+        }
+        // MPI moves a message only inside its calls, so a worker stays until its own have gone.
+        self.receive_until(&mut receive, |worker| worker.finished.0 + 1 == worker.count() && worker.under_way == 0);
+        self.parity ^= 1;
+        self.crowded_threads.clear();
+        let (_, others) = std::mem::take(&mut self.finished);
+        std::array::from_fn(|index| own[index].wrapping_add(others[index]))
+    }
+
+    /// Hands over the outbox for a worker of this rank, or all outboxes for another rank.
+    #[cold]
+    fn flush(&mut self, to: usize, tally: Option<Tally>) {
+        let threads = self.threads();
+        let (to_rank, to_thread) = (to / threads, to % threads);
+        let mut spare = self.spare.pop().unwrap_or_default();
+        spare.clear();
+        if to_rank == self.rank.index {
+            let inbox = &self.rank.inboxes[to_thread];
+            inbox.deliver(self.parity, Parcel { words: std::mem::replace(&mut self.outboxes[to], spare), tally });
+            if tally.is_none() && inbox.is_full(self.parity) {
+                self.crowded_threads.push(to_thread);
+            }
+        } else {
+            let words = Rank::seal(&mut self.outboxes[to_rank * threads..][..threads], tally, spare);
+            self.traffic.sent_bytes += size_of_val(&words[..]) as u64;
+            self.traffic.messages += 1;
+            self.under_way += 1;
+            let transport = self.rank.transport.as_ref().expect("several ranks have a transport");
+            transport.lock().send(self.thread, Message { to_rank, parity: self.parity, words });
+        }
+    }
+
+    fn receive_until(&mut self, receive: &mut impl FnMut(&[u64]), mut done: impl FnMut(&mut Self) -> bool) {
+        loop {
+            self.drive_transport();
+            while let Some(Parcel { words, tally }) = self.rank.inboxes[self.thread].parcels[self.parity].pop() {
+                self.waiting.resume();
+                if !words.is_empty() {
+                    receive(&words);
+                }
+                if let Some(tally) = tally {
+                    self.finished.0 += 1;
+                    self.finished.1 = std::array::from_fn(|index| self.finished.1[index].wrapping_add(tally[index]));
+                }
+                if self.spare.len() < SPARE_LIMIT {
+                    self.spare.push(words);
+                }
+            }
+            if done(self) {
+                return self.waiting.resume();
+            }
+            if self.rank.failed.load(Ordering::Relaxed) {
+                // Without a second message: the worker that failed has given the cause.
+                std::panic::resume_unwind(Box::new("another worker has failed"));
+            }
+            self.waiting.pause(self.rank.crowded);
+        }
+    }
+
+    fn drive_transport(&mut self) {
+        if let Some(mut transport) = self.rank.transport.as_ref().and_then(|transport| transport.try_lock()) {
+            if self.under_way > 0 {
+                self.under_way = transport.under_way(self.thread, &mut self.spare);
+                self.spare.truncate(SPARE_LIMIT);
+            }
+            self.rank.collect(&mut **transport, self.parity, &mut self.spare);
+        }
+    }
+}

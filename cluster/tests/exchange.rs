@@ -1,0 +1,62 @@
+//! Whatever is sent arrives: once, whole, in order, and in the superstep it was sent in.
+
+use statemill_cluster::{TEST_LAYOUTS, WorkerId, simulate};
+
+/// The records that one worker sends another in a step: its number, their length, then noise.
+fn records(from: u32, to: u32, step: u64) -> Vec<Vec<u64>> {
+    let mut random = fastrand::Rng::with_seed(u64::from(from * 100 + to) * 1000 + step);
+    let count = [0, 1, 30, 60_000][random.usize(..4)];
+    let record = |_| {
+        let length = random.u64(..12);
+        [u64::from(from), length].into_iter().chain((0..length).map(|_| random.u64(..))).collect()
+    };
+    (0..count).map(record).collect()
+}
+
+#[test]
+fn records_arrive_whole_and_in_order() {
+    for (ranks, threads) in TEST_LAYOUTS {
+        simulate(ranks, threads, |worker| {
+            for step in 0..6 {
+                let mut arrived = vec![Vec::new(); worker.count()];
+                let mut receive = |mut batch: &[u64]| {
+                    while let [from, length, ..] = *batch {
+                        arrived[from as usize].push(batch.split_off(..2 + length as usize).unwrap().to_vec());
+                    }
+                };
+                for to in worker.all() {
+                    for chunk in records(worker.id().0, to.0, step).chunks(500) {
+                        chunk.iter().for_each(|record| worker.send(to, record));
+                        worker.poll(&mut receive);
+                    }
+                }
+                assert_eq!(worker.finish([1, step], &mut receive), [1, step].map(|each| each * worker.count() as u64));
+                for from in worker.all() {
+                    assert_eq!(arrived[from.index()], records(from.0, worker.id().0, step));
+                }
+            }
+        });
+    }
+}
+
+#[test]
+fn collectives_give_every_worker_the_same_answer() {
+    simulate(2, 3, |worker| {
+        let me = u64::from(worker.id().0);
+        assert_eq!(worker.sum([me]), [15]);
+        assert_eq!(worker.least((me > 2).then_some(&[9 - me, me])), Some(vec![4, 5]));
+        assert_eq!(worker.least(None), None);
+        assert_eq!(worker.all_gather_values(&format!("w{me}"))[4], "w4");
+        let gathered = worker.gather(&[me]).concat();
+        assert_eq!(gathered, if worker.is_leader() { vec![0, 1, 2, 3, 4, 5] } else { vec![] });
+    });
+}
+
+#[test]
+#[should_panic]
+fn a_failing_worker_ends_the_job_instead_of_hanging_it() {
+    simulate(2, 2, |worker| {
+        assert_ne!(worker.id(), WorkerId(3));
+        worker.sum([1])
+    });
+}
