@@ -1,1 +1,18 @@
-//! The sharded graph and searches on it.
+//! The state graph, sharded over workers, and searches on it.
+//!
+//! Each worker holds a [`Graph`]: its own states, numbered densely, with the edges that end in them. Functions that
+//! take a [`Worker`](statemill_cluster::Worker) are collective: all workers call them together.
+
+mod adjacency;
+mod builder;
+mod graph;
+mod id;
+mod narrow;
+#[cfg(feature = "testing")]
+pub mod testing;
+
+pub use adjacency::Adjacency;
+pub use builder::GraphBuilder;
+pub use graph::Graph;
+pub use id::{Action, LocalId, Numbering, StateId};
+pub use narrow::NarrowVec;
