@@ -1,1 +1,16 @@
-//! From text to a model.
+//! From text to a model. [`Program::load`] reads what a [`Request`] names, and [`Program::lower`] gives the
+//! intermediate form with its properties. Each language is a folder.
+
+mod diagnostic;
+pub mod limits;
+mod pnml;
+mod program;
+pub mod promela;
+mod request;
+mod source;
+pub mod temporal;
+
+pub use diagnostic::Diagnostic;
+pub use program::{Program, Provenance};
+pub use request::{Format, Logic, Request};
+pub use source::{Position, Source};

@@ -1,0 +1,55 @@
+//! What is wrong with an input, and where. It prints in a few short lines, whatever the input holds.
+
+use std::fmt;
+
+use crate::Position;
+
+/// How many characters of the source line are shown on each side of the caret.
+const CONTEXT: usize = 80;
+/// A cause may quote a name of any length.
+const MAX_CAUSE: usize = 1000;
+
+/// Displays as `file:line:column: cause`, then the source line and a caret.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    place: String,
+    cause: String,
+    /// The source line before the caret, and from it on.
+    excerpt: Option<Box<[String; 2]>>,
+}
+
+impl Diagnostic {
+    /// An error about a file or an option as a whole.
+    pub fn about(subject: impl fmt::Display, cause: impl Into<String>) -> Self {
+        Self { place: subject.to_string(), cause: cause.into(), excerpt: None }
+    }
+
+    pub(crate) fn at(position: &Position, cause: String) -> Self {
+        let (before, after) = position.split_line();
+        let preceding = before.chars().count();
+        let place = format!("{}:{}:{}", position.source().name(), position.line(), preceding + 1);
+        let before = printable(before.chars().skip(preceding.saturating_sub(CONTEXT)));
+        let excerpt = [before, printable(after.chars().take(CONTEXT))];
+        Self { place, cause: printable(cause.chars().take(MAX_CAUSE)), excerpt: Some(Box::new(excerpt)) }
+    }
+
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+}
+
+fn printable(text: impl Iterator<Item = char>) -> String {
+    text.map(|character| if character.is_control() { ' ' } else { character }).collect()
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}: {}", self.place, self.cause)?;
+        match self.excerpt.as_deref() {
+            Some([before, after]) => write!(out, "\n  {before}{after}\n  {}^", " ".repeat(before.chars().count())),
+            None => Ok(()),
+        }
+    }
+}
+
+impl std::error::Error for Diagnostic {}

@@ -1,0 +1,86 @@
+//! A model that has been read, in whichever language. Every file is read once, by [`Program::load`].
+
+use statemill_model::{Demand, Specification};
+
+use crate::{Diagnostic, Format, Request, Source, pnml, promela};
+
+/// What each language's `load` returns.
+pub(crate) trait Language: Send + Sync {
+    /// The model's text, then each file that it includes.
+    fn sources(&self) -> &[Source];
+
+    /// Its properties are the model's own, the property file's and the request's formulas, in that order.
+    fn lower(&self, demands: &[Demand]) -> Result<Specification, Diagnostic>;
+
+    fn warnings(&self) -> &[Diagnostic] {
+        &[]
+    }
+
+    /// How many properties came from the property file.
+    fn file_properties(&self) -> usize {
+        0
+    }
+
+    /// Whether this one of the model's own properties is decided only when the user names it.
+    fn is_optional(&self, _property: &str) -> bool {
+        false
+    }
+}
+
+/// Where a property came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Provenance {
+    Model,
+    /// The model's own, but decided only when `--only` names it.
+    Optional,
+    File,
+    Request,
+}
+
+pub struct Program {
+    language: Box<dyn Language>,
+    requested_formulas: usize,
+}
+
+impl Program {
+    pub fn load(request: &Request) -> Result<Self, Diagnostic> {
+        let language = match request.format {
+            Format::Promela => promela::load(request)?,
+            Format::Pnml => pnml::load(request)?,
+        };
+        Ok(Self { language, requested_formulas: request.formulas.len() })
+    }
+
+    /// The BLAKE3 hash of the model's text with its includes, in hexadecimal.
+    pub fn hash(&self) -> String {
+        let mut hasher = blake3::Hasher::new();
+        for text in self.language.sources().iter().map(Source::text) {
+            hasher.update(&(text.len() as u64).to_le_bytes()).update(text.as_bytes());
+        }
+        hasher.finalize().to_string()
+    }
+
+    /// What the user should hear of, though it does not stop the job.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        self.language.warnings()
+    }
+
+    /// The model, with room for `demands`. Its properties are its own, the property file's and the request's
+    /// formulas, in that order.
+    pub fn lower(&self, demands: &[Demand]) -> Result<Specification, Diagnostic> {
+        self.language.lower(demands)
+    }
+
+    /// Where each property of a result of [`lower`](Self::lower) came from.
+    pub fn provenances(&self, specification: &Specification) -> Vec<Provenance> {
+        let first_requested = specification.properties.len() - self.requested_formulas;
+        let first_of_file = first_requested - self.language.file_properties();
+        let provenance = |index: usize| match index {
+            _ if index >= first_requested => Provenance::Request,
+            _ if index >= first_of_file => Provenance::File,
+            _ if self.language.is_optional(&specification.properties[index].name) => Provenance::Optional,
+            _ => Provenance::Model,
+        };
+        (0..specification.properties.len()).map(provenance).collect()
+    }
+}
