@@ -1,1 +1,24 @@
-//! Compact tables of states.
+//! Memory for large structures, and compact, exact tables of packed states.
+//!
+//! ```
+//! use statemill_storage::StateTable;
+//!
+//! let mut table = StateTable::new(2);
+//! let mut numbers = Vec::new();
+//! table.insert_batch(&[7, 0, 8, 1, 7, 0], 2, |_, number| numbers.push(number));
+//! assert_eq!(numbers, [0, 1, 0]);
+//! ```
+
+mod hash;
+mod huge_vec;
+mod index;
+mod prefetch;
+mod records;
+mod table;
+mod width;
+
+pub use hash::hash_state;
+pub use huge_vec::{HugeVec, OutOfMemory};
+pub use prefetch::prefetch;
+pub use table::StateTable;
+pub use width::{AnyWidth, FixedWidth, Width};

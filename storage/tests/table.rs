@@ -1,0 +1,42 @@
+//! The table numbers states as a plain map does, at every width, through growth and widening.
+
+use std::collections::HashMap;
+
+use statemill_storage::StateTable;
+
+#[test]
+fn table_agrees_with_a_map() {
+    for (seed, first_words) in [1, 2, 3, 4, 6, 11, 40, 300].into_iter().enumerate() {
+        let mut random = fastrand::Rng::with_seed(seed as u64);
+        let mut table = StateTable::new(first_words);
+        let mut numbers = HashMap::new();
+        let mut states: Vec<Vec<u64>> = vec![vec![0; first_words + 1]];
+        for round in 0..40 {
+            if round == 20 {
+                table.widen(first_words + 1);
+            }
+            if round == 30 {
+                table.drop_index();
+            }
+            let words = table.words();
+            let (mut batch, mut expected) = (Vec::new(), Vec::new());
+            for position in 0..[0, 1, 5, 30, 2000][random.usize(..5)] {
+                let mut state = states[random.usize(..states.len())].clone();
+                state[random.usize(..words)] ^= random.u64(..2) << random.u32(..64);
+                batch.extend(state[..words].iter().chain([&position]));
+                let fresh = numbers.len() as u32;
+                expected.push((position, *numbers.entry(state.clone()).or_insert(fresh)));
+                states.push(state);
+            }
+            let mut found = Vec::new();
+            table.insert_batch(&batch, words + 1, |rest, number| found.push((rest[0], number)));
+            assert_eq!(found, expected, "{first_words} words, round {round}");
+        }
+        assert_eq!(table.len(), numbers.len());
+        let mut read = vec![0; table.words()];
+        for (state, number) in numbers {
+            table.read(number, &mut read);
+            assert_eq!(read, state);
+        }
+    }
+}
