@@ -48,6 +48,7 @@ pub struct Interpreter<'m> {
     landmarks: Vec<(usize, Vec<i64>)>,
     failed_assertion: Option<usize>,
     visited: Vec<bool>,
+    nodes_entered: usize,
 }
 
 /// What entering a node comes to.
@@ -71,12 +72,18 @@ impl<'m> Interpreter<'m> {
             landmarks: Vec::new(),
             failed_assertion: None,
             visited: vec![false; model.nodes.len()],
+            nodes_entered: 0,
         }
     }
 
     /// For each node, whether any call so far has entered it.
     pub fn visited(&self) -> &[bool] {
         &self.visited
+    }
+
+    /// A measure of the work done so far.
+    pub fn nodes_entered(&self) -> usize {
+        self.nodes_entered
     }
 
     /// The states that the steps of `state` lead to, in order and with repeats.
@@ -102,6 +109,7 @@ impl<'m> Interpreter<'m> {
                 let mut visit = Visit { next_child: NO_CHILD, trail_before: self.trail.len(), yields_before: yields };
                 self.path.push(node);
                 self.visited[node.index()] = true;
+                self.nodes_entered += 1;
                 let end = match self.enter(node) {
                     Ok(Entry::Children(first)) => {
                         visit.next_child = first;

@@ -25,7 +25,7 @@ struct Line {
 impl Line {
     #[inline(always)]
     fn slots_tagged(&self, tag: u8) -> u32 {
-        u8x16::new(self.head).simd_eq(u8x16::splat(tag)).to_bitmask() & ((1 << SLOTS) - 1)
+        u8x16::from_array(self.head).simd_eq(u8x16::splat(tag)).to_bitmask() & ((1 << SLOTS) - 1)
     }
 
     #[inline(always)]

@@ -1,0 +1,117 @@
+//! The states that a search stored, and paths through them.
+//!
+//! No state remembers its parent. A path is rebuilt backwards, by expanding each earlier level once more.
+
+use statemill_cluster::Worker;
+use statemill_graph::{LocalId, Numbering, StateId};
+use statemill_model::Valuation;
+use statemill_storage::{AnyWidth, StateTable, hash_state};
+
+use crate::Sighting;
+use crate::stepper::Stepper;
+
+pub struct StateSpace<'m> {
+    table: StateTable,
+    level_ends: Vec<u32>,
+    stepper: Stepper<'m>,
+}
+
+impl<'m> StateSpace<'m> {
+    pub(crate) fn new(table: StateTable, level_ends: Vec<u32>, mut stepper: Stepper<'m>) -> Self {
+        stepper.confirms_assertions = false;
+        Self { table, level_ends, stepper }
+    }
+
+    /// How many states this worker owns.
+    pub fn owned_states(&self) -> usize {
+        self.table.len()
+    }
+
+    /// The size of a packed state before compression.
+    pub fn state_bytes(&self) -> usize {
+        self.table.words() * size_of::<u64>()
+    }
+
+    /// A number for breaking ties that, unlike the state's id, does not depend on the number of workers.
+    pub fn tie_breaker(&self, state: LocalId) -> u64 {
+        let (mut short, mut long) = ([0; 8], Vec::new());
+        let packed = short.get_mut(..self.table.words()).unwrap_or_else(|| {
+            long.resize(self.table.words(), 0);
+            &mut long
+        });
+        self.table.read(state.0, packed);
+        hash_state(packed)
+    }
+
+    /// The states with these ids, which all workers pass, on the leader. Other workers get none.
+    pub fn valuations(&self, worker: &mut Worker, ids: &[StateId]) -> Vec<Valuation> {
+        let numbering = Numbering::new(worker);
+        let owned: Vec<_> =
+            ids.iter().filter_map(|&id| numbering.owned(id)).flat_map(|state| self.packed(state.0)).collect();
+        let gathered = worker.gather(&owned);
+        let mut by_owner: Vec<_> = gathered.iter().map(|words| words.chunks_exact(self.table.words())).collect();
+        let states = ids.iter().map_while(|&id| by_owner[numbering.owner(id).index()].next());
+        states.map(|packed| self.unpack(packed)).collect()
+    }
+
+    /// For each sighting, a shortest path from an initial state to it, on the leader. Other workers get empty ones.
+    pub fn paths_to(&mut self, worker: &mut Worker, sightings: &[&Sighting]) -> Vec<Vec<Valuation>> {
+        let words = self.table.words();
+        let padded =
+            |sighting: &&Sighting| sighting.state.iter().copied().chain(std::iter::repeat(0)).take(words).collect();
+        // Each path grows from its end, so its last `words` words are the state whose parent is sought.
+        let mut paths: Vec<Vec<u64>> = sightings.iter().map(padded).collect();
+        let deepest = sightings.iter().map(|sighting| sighting.level).max().unwrap_or(0);
+        for level in (0..deepest).rev() {
+            worker.report(Some(1.0 - level as f64 / deepest as f64), || format!("back to level {level}"));
+            let open: Vec<_> = (0..paths.len()).filter(|&path| sightings[path].level > level).collect();
+            let children: Vec<_> = open.iter().map(|&path| &paths[path][paths[path].len() - words..]).collect();
+            let offers = self.least_parents(level, &children);
+            let mut offers: Vec<_> =
+                worker.all_gather(&offers).concat().chunks_exact(1 + words).map(Vec::from).collect();
+            offers.sort_unstable();
+            offers.dedup_by_key(|offer| offer[0]);
+            assert_eq!(offers.len(), open.len(), "every state has a parent in the level before");
+            open.iter().zip(offers).for_each(|(&path, offer)| paths[path].extend(&offer[1..]));
+        }
+        let kept = if worker.is_leader() { usize::MAX } else { 0 };
+        paths
+            .iter()
+            .map(|path| path.rchunks_exact(words).take(kept).map(|packed| self.unpack(packed)).collect())
+            .collect()
+    }
+
+    /// For each child that has a parent among this worker's states of the level: its position, then the least parent.
+    fn least_parents(&mut self, level: usize, children: &[&[u64]]) -> Vec<u64> {
+        let (words, record_words) = (self.table.words(), self.stepper.record_words());
+        let mut parents = Vec::new();
+        for number in level.checked_sub(1).map_or(0, |before| self.level_ends[before])..self.level_ends[level] {
+            self.stepper.load(AnyWidth(words), &self.table, number, 0);
+            self.stepper.expand(&self.table, number, 0);
+            self.stepper.drain(|records| {
+                for successor in records.chunks_exact(record_words) {
+                    let is_it = |child: &[u64]| child[0] == successor[0] && child == &successor[..words];
+                    parents.extend(
+                        (0..children.len()).filter(|&child| is_it(children[child])).map(|child| (child, number)),
+                    );
+                }
+            });
+        }
+        let mut parents: Vec<_> = parents.into_iter().map(|(child, number)| (child, self.packed(number))).collect();
+        parents.sort_unstable();
+        parents.dedup_by_key(|(child, _)| *child);
+        parents.into_iter().flat_map(|(child, parent)| std::iter::once(child as u64).chain(parent)).collect()
+    }
+
+    fn packed(&self, number: u32) -> Vec<u64> {
+        let mut packed = vec![0; self.table.words()];
+        self.table.read(number, &mut packed);
+        packed
+    }
+
+    fn unpack(&self, packed: &[u64]) -> Valuation {
+        let mut state = Vec::new();
+        self.stepper.layout.unpack(packed, &mut state);
+        state
+    }
+}

@@ -1,0 +1,246 @@
+//! The successors of packed states: from native code where there is some and it does not give up, else interpreted.
+//!
+//! Code is compiled, or compiled again with the nodes reached since, once interpreting has cost as much as that will.
+//! So a small model never waits for the compiler, and a large one spends at most twice what it must.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use statemill_model::{Demand, Expr, Interpreter, Model, StepEnd};
+use statemill_storage::{StateTable, Width};
+
+use crate::Execution;
+use crate::compile::{Native, Source, compile};
+use crate::extents::Extents;
+use crate::layout::Layout;
+use crate::sampling::sample;
+
+/// A larger model has only the nodes compiled that have been reached: most of the rest never are.
+const WHOLE_MODEL_NODES: usize = 1500;
+const COMPILE_TIME_PER_NODE: Duration = Duration::from_micros(20);
+
+/// What came of expanding a state.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Expansion {
+    /// Whether it has a step, even one that faults.
+    pub has_steps: bool,
+    pub fails_assertion: bool,
+    pub faults: bool,
+    /// A successor needs a wider layout, so none was made.
+    pub needs_room: bool,
+}
+
+pub(crate) struct Stepper<'m> {
+    pub layout: Layout<'m>,
+    /// What the states that needed room did need.
+    pub needed: Extents,
+    pub demands: BTreeSet<Demand>,
+    /// Whether `fails_assertion` has to be right, which takes the interpreter.
+    pub confirms_assertions: bool,
+    pub compile_time: Duration,
+    probes: Vec<Expr>,
+    tag_words: usize,
+    execution: Execution,
+    native: Option<Native>,
+    /// How many nodes were compiled into `native`.
+    native_nodes: usize,
+    interpreter: Interpreter<'m>,
+    /// The time spent in the interpreter since compiling was last considered, and what that would take.
+    interpreting: (Duration, Duration),
+    /// Successors that `native` does not hold.
+    interpreted: Vec<u64>,
+    cells: Vec<i64>,
+    codes: Vec<u64>,
+    packed: Vec<u64>,
+}
+
+impl<'m> Stepper<'m> {
+    /// The record of each successor is its state, then `tag_words` (0 or 1) words that name its source.
+    pub fn new(
+        model: &'m Model,
+        probes: Vec<Expr>,
+        tag_words: usize,
+        execution: Execution,
+    ) -> Result<Self, Vec<Demand>> {
+        let started = Instant::now();
+        let mut interpreter = Interpreter::new(model);
+        let extents = match execution {
+            Execution::Compiled => Extents::initial(model),
+            Execution::Adaptive | Execution::Interpreted => sample(model, &mut interpreter)?,
+        };
+        let mut stepper = Self {
+            layout: Layout::new(model, &extents),
+            needed: extents,
+            demands: BTreeSet::new(),
+            confirms_assertions: false,
+            compile_time: started.elapsed(),
+            probes,
+            tag_words,
+            execution,
+            native: None,
+            native_nodes: 0,
+            interpreter,
+            interpreting: (started.elapsed() / 2, Duration::ZERO),
+            interpreted: Vec::new(),
+            cells: Vec::new(),
+            codes: Vec::new(),
+            packed: Vec::new(),
+        };
+        stepper.interpreting.1 = COMPILE_TIME_PER_NODE * stepper.wanted_nodes().iter().filter(|&&is| is).count() as u32;
+        Ok(stepper)
+    }
+
+    pub fn record_words(&self) -> usize {
+        self.layout.words() + self.tag_words
+    }
+
+    /// Only while no successors are held.
+    pub fn widen(&mut self) {
+        self.layout.widen(&self.needed);
+        self.native = None;
+    }
+
+    pub fn pack(&mut self, state: &[i64]) -> Vec<u64> {
+        let mut packed = vec![0; self.layout.words()];
+        assert!(self.layout.pack(state, &mut self.codes, &mut packed), "the layout has room for initial states");
+        packed
+    }
+
+    /// Makes a state the one that `probe` and `expand` work on.
+    #[inline(always)]
+    pub fn load(&mut self, width: impl Width, table: &StateTable, number: u32, tag: u64) {
+        if let Some(native) = &mut self.native {
+            let (state, rest) = native.source().split_at_mut(width.words());
+            table.read(number, state);
+            if let Some(tag_word) = rest.first_mut() {
+                *tag_word = tag;
+            }
+        }
+    }
+
+    /// The value of a probe in the loaded state, unless it faults.
+    #[inline(always)]
+    pub fn probe(&mut self, table: &StateTable, number: u32, probe: usize) -> Option<i64> {
+        self.native
+            .as_mut()
+            .and_then(|native| native.probe(probe))
+            .or_else(|| self.interpret_probe(table, number, probe))
+    }
+
+    /// Adds the successors of the loaded state to those held. Afterwards, the state is loaded only if it has none.
+    #[inline(always)]
+    pub fn expand(&mut self, table: &StateTable, number: u32, tag: u64) -> Expansion {
+        match self.native.as_mut().and_then(Native::expand) {
+            Some(steps) => Expansion {
+                has_steps: steps.has_successors,
+                fails_assertion: steps.may_fail_assertion
+                    && self.confirms_assertions
+                    && self.fails_assertion(table, number),
+                ..Expansion::default()
+            },
+            None => self.interpret(table, number, tag),
+        }
+    }
+
+    #[inline(always)]
+    pub fn held_words(&self) -> usize {
+        self.native.as_ref().map_or(0, |native| native.successors().len()) + self.interpreted.len()
+    }
+
+    /// Hands over the records of the successors held, and compiles if that has become worthwhile.
+    pub fn drain(&mut self, mut take: impl FnMut(&[u64])) {
+        if let Some(native) = &mut self.native {
+            take(native.successors());
+            native.clear();
+        }
+        if !self.interpreted.is_empty() {
+            take(&self.interpreted);
+            self.interpreted.clear();
+        }
+        if self.is_compiling_due() {
+            self.compile();
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_compiling_due(&self) -> bool {
+        match self.execution {
+            Execution::Adaptive => self.interpreting.0 > self.interpreting.1,
+            Execution::Interpreted => false,
+            Execution::Compiled => self.native.is_none(),
+        }
+    }
+
+    fn wanted_nodes(&self) -> Vec<bool> {
+        let visited = self.interpreter.visited();
+        let whole = visited.len() <= WHOLE_MODEL_NODES || self.execution == Execution::Compiled;
+        if whole { vec![true; visited.len()] } else { visited.to_vec() }
+    }
+
+    #[cold]
+    fn compile(&mut self) {
+        self.interpreting.0 = Duration::ZERO;
+        let wanted = self.wanted_nodes();
+        let nodes = wanted.iter().filter(|&&is| is).count();
+        if self.native.is_none() || nodes > self.native_nodes {
+            let started = Instant::now();
+            let record_words = self.record_words();
+            self.native =
+                Some(compile(&Source { layout: &self.layout, record_words, probes: &self.probes, wanted: &wanted }));
+            self.native_nodes = nodes;
+            self.interpreting.1 = started.elapsed();
+            self.compile_time += self.interpreting.1;
+        }
+    }
+
+    fn unpack(&mut self, table: &StateTable, number: u32) {
+        self.packed.resize(table.words(), 0);
+        table.read(number, &mut self.packed);
+        self.layout.unpack(&self.packed, &mut self.cells);
+    }
+
+    #[cold]
+    fn interpret_probe(&mut self, table: &StateTable, number: u32, probe: usize) -> Option<i64> {
+        let started = Instant::now();
+        self.unpack(table, number);
+        let value = self.layout.model().evaluate(&self.probes[probe], &self.cells).ok();
+        self.interpreting.0 += started.elapsed();
+        value
+    }
+
+    #[cold]
+    fn fails_assertion(&mut self, table: &StateTable, number: u32) -> bool {
+        self.unpack(table, number);
+        let mut fails = false;
+        self.interpreter.steps(&self.cells, |step| fails |= step.failed_assertion.is_some());
+        fails
+    }
+
+    #[cold]
+    fn interpret(&mut self, table: &StateTable, number: u32, tag: u64) -> Expansion {
+        let started = Instant::now();
+        self.unpack(table, number);
+        self.load(statemill_storage::AnyWidth(table.words()), table, number, tag);
+        let (held, mut expansion) = (self.interpreted.len(), Expansion::default());
+        self.interpreter.steps(&self.cells, |step| {
+            expansion.has_steps = true;
+            expansion.fails_assertion |= step.failed_assertion.is_some();
+            match step.end {
+                StepEnd::State(successor) if self.layout.pack(successor, &mut self.codes, &mut self.packed) => {
+                    self.interpreted.extend(self.packed.iter().chain(&[tag][..self.tag_words]));
+                }
+                StepEnd::State(successor) => {
+                    self.needed.include(self.layout.model(), successor);
+                    expansion.needs_room = true;
+                }
+                StepEnd::Fault(_) => expansion.faults = true,
+                StepEnd::Outgrown(demand) => drop(self.demands.insert(demand)),
+            }
+        });
+        if expansion.needs_room {
+            self.interpreted.truncate(held);
+        }
+        self.interpreting.0 += started.elapsed();
+        expansion
+    }
+}

@@ -1,0 +1,5 @@
+//! The engine is held to a plain search over the reference interpreter.
+
+mod naive;
+mod random_model;
+mod search;

@@ -1,0 +1,166 @@
+//! Searches of random models, compiled and interpreted, on several layouts of workers.
+
+use statemill_cluster::{TEST_LAYOUTS, Worker, simulate};
+use statemill_engine::{Execution, Exploration, Goals, Sighting, explore};
+use statemill_graph::StateId;
+use statemill_model::{BinaryOp, Cell, Expr, Model, ModelBuilder, NodeId, Statement, Valuation, Variable};
+
+use crate::naive::{self, NaiveState};
+use crate::random_model::Generator;
+
+fn cases() -> u64 {
+    std::env::var("STATEMILL_RANDOM_CASES").map_or(150, |count| count.parse().unwrap())
+}
+
+/// Every edge, as the two valuations and the truth of each atom in the target.
+fn edges(worker: &mut Worker, found: &Exploration<'_>) -> Vec<(Valuation, Valuation, Vec<bool>)> {
+    let graph = found.graph.as_ref().unwrap();
+    let mut own = Vec::new();
+    for target in graph.states() {
+        let atoms = graph.atoms.iter().rev().fold(0, |bits, atom| bits << 1 | u64::from(atom[target.index()]));
+        own.extend(
+            graph
+                .predecessors
+                .neighbours(target)
+                .flat_map(|source| [source.0, graph.numbering.global(target).0, atoms]),
+        );
+    }
+    let all = worker.all_gather(&own).concat();
+    let ids: Vec<_> = all.chunks(3).flat_map(|edge| [StateId(edge[0]), StateId(edge[1])]).collect();
+    let truths = |edge: &[u64]| (0..graph.atoms.len()).map(|atom| edge[2] >> atom & 1 == 1).collect();
+    let valuations = found.space.valuations(worker, &ids);
+    valuations
+        .chunks(2)
+        .zip(all.chunks(3))
+        .map(|(ends, edge)| (ends[0].clone(), ends[1].clone(), truths(edge)))
+        .collect()
+}
+
+/// The sighting is at the first level where `is_it` holds, and its path is a shortest one to such a state.
+fn check_sighting(
+    (worker, found): (&mut Worker, &mut Exploration<'_>),
+    states: &[NaiveState],
+    sighting: Option<Sighting>,
+    is_it: impl Fn(&NaiveState) -> bool,
+) {
+    assert_eq!(
+        sighting.as_ref().map(|seen| seen.level),
+        states.iter().find(|state| is_it(state)).map(|first| first.level)
+    );
+    let Some(sighting) = sighting else { return };
+    let path = found.space.paths_to(worker, &[&sighting]).remove(0);
+    if worker.is_leader() {
+        let find = |cells: &Valuation| states.iter().find(|state| state.cells == *cells).unwrap();
+        assert_eq!((path.len(), &path[0]), (sighting.level + 1, &states[0].cells));
+        assert!(path.windows(2).all(|step| find(&step[0]).successors.contains(&step[1])));
+        assert!(is_it(find(&path[sighting.level])));
+    }
+}
+
+fn check_whole_space(worker: &mut Worker, model: &Model, goals: &Goals, states: &[NaiveState]) {
+    let mut found = explore(worker, model, goals).unwrap();
+    assert_eq!(found.states, states.len() as u64);
+    assert_eq!(found.transitions, states.iter().map(|state| state.successors.len() as u64).sum::<u64>());
+    assert_eq!(found.depth, states[states.len() - 1].level);
+    let findings = found.findings.clone();
+    let mut check =
+        |sighting, is_it: &dyn Fn(&NaiveState) -> bool| check_sighting((worker, &mut found), states, sighting, is_it);
+    check(findings.assertion, &|state| state.fails_assertion);
+    check(findings.fault, &|state| state.faults);
+    check(findings.deadlock, &|state| state.is_deadlock(model));
+    let values = |expr| states.iter().map(|state| model.evaluate(expr, &state.cells)).collect::<Result<Vec<_>, _>>();
+    for (invariant, found) in goals.invariants.iter().zip(findings.invariants).filter(|(expr, _)| values(expr).is_ok())
+    {
+        check(found.violation, &|state| model.holds(invariant, &state.cells) == Ok(false));
+    }
+    for (maximum, found) in goals.maxima.iter().zip(findings.maxima) {
+        match values(maximum) {
+            Ok(values) => assert_eq!((found.largest, found.fault), (values.into_iter().max(), None)),
+            Err(_) => check(found.fault, &|state| model.evaluate(maximum, &state.cells).is_err()),
+        }
+    }
+    let Some(atoms) = &goals.atoms else { return };
+    let mut edges = edges(worker, &found);
+    if worker.is_leader() {
+        let truths = |cells: &Valuation| atoms.iter().map(|atom| model.holds(atom, cells).unwrap()).collect();
+        let from = |state: &NaiveState| {
+            state.successors.iter().map(|to| (state.cells.clone(), to.clone(), truths(to))).collect::<Vec<_>>()
+        };
+        let mut expected: Vec<_> = states.iter().flat_map(from).collect();
+        expected.sort();
+        edges.sort();
+        assert!(edges == expected, "the edges differ");
+    }
+}
+
+#[test]
+fn compiled_code_finds_what_the_interpreter_finds() {
+    let mut compared = 0;
+    for seed in 0..cases() {
+        let (model, probes) = Generator::model(seed);
+        let Some(states) = naive::search(&model, 1500) else { continue };
+        compared += u64::from(states.len() > 5);
+        let is_total = |probe: &&Expr| states.iter().all(|state| model.evaluate(probe, &state.cells).is_ok());
+        let goals = Goals {
+            whole_space: true,
+            invariants: probes.clone(),
+            maxima: probes.clone(),
+            atoms: (seed % 3 != 0).then(|| probes.iter().filter(is_total).cloned().collect()),
+            execution: if seed % 7 == 0 { Execution::Adaptive } else { Execution::Compiled },
+            ..Goals::default()
+        };
+        let (ranks, threads) = if seed % 5 == 0 { TEST_LAYOUTS[seed as usize / 5 % 4] } else { (1, 1) };
+        eprintln!("seed {seed}");
+        simulate(ranks, threads, |worker| check_whole_space(worker, &model, &goals, &states));
+    }
+    assert!(compared > cases() / 3, "only {compared} models had a state space worth comparing");
+}
+
+#[test]
+fn an_early_stop_is_the_same_on_any_number_of_workers() {
+    for seed in 1000..1025 {
+        let (model, probes) = Generator::model(seed);
+        let goals = Goals {
+            safety: true,
+            invariants: probes[..1].into(),
+            execution: Execution::Interpreted,
+            ..Goals::default()
+        };
+        if naive::search(&model, 1500).is_none() {
+            continue;
+        }
+        let outcomes = TEST_LAYOUTS.map(|(ranks, threads)| {
+            let outcome = |worker: &mut Worker| {
+                let Exploration { states, transitions, findings, mut space, .. } =
+                    explore(worker, &model, &goals).unwrap();
+                let seen =
+                    [&findings.assertion, &findings.deadlock, &findings.fault, &findings.invariants[0].violation];
+                let paths = space.paths_to(worker, &seen.into_iter().flatten().collect::<Vec<_>>());
+                (states, transitions, paths, findings)
+            };
+            simulate(ranks, threads, outcome).remove(0)
+        });
+        assert!(outcomes.iter().all(|outcome| *outcome == outcomes[0]), "seed {seed}");
+    }
+}
+
+/// Too wide for one function, and with more successors than the compiled code has room for.
+#[test]
+fn a_state_may_have_very_many_successors() {
+    let mut builder = ModelBuilder::default();
+    let cells = ["x", "y"].map(|name| Cell::scalar(builder.variable(Variable::scalar(name, 0, 1023))));
+    let mut choose = |cell: &Cell, next| {
+        let assign =
+            |value| builder.rule(None, Expr::TRUE, vec![Statement::Assign(cell.clone(), Expr::Const(value))], next);
+        let rules: Vec<_> = (1..=600).map(assign).collect();
+        builder.each(rules)
+    };
+    let second = choose(&cells[1], NodeId::DONE);
+    let first = choose(&cells[0], second);
+    let root = builder.rule(None, Expr::binary(BinaryOp::Equal, cells[0].load(), Expr::FALSE), Vec::new(), first);
+    let model = builder.finish(root, Expr::TRUE);
+    let goals = Goals { whole_space: true, execution: Execution::Compiled, ..Goals::default() };
+    let counts =
+        simulate(1, 2, |worker| explore(worker, &model, &goals).map(|found| (found.states, found.transitions)));
+    assert_eq!(counts[0], Ok((360_001, 360_000)));
+}
