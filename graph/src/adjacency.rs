@@ -39,6 +39,26 @@ impl Adjacency {
     pub fn edge_count(&self) -> usize {
         self.neighbours.len()
     }
+
+    pub(crate) fn remove_repeats(&mut self) {
+        let (states, mut kept, mut row) = (self.starts.len() - 1, 0, Vec::new());
+        for state in 0..states {
+            row.extend(self.edges(LocalId(state as u32)).map(|edge| (self.neighbour(edge), self.action(edge))));
+            row.sort_unstable();
+            row.dedup();
+            self.starts.set(state, kept as u64);
+            for (neighbour, action) in row.drain(..) {
+                self.neighbours.set(kept, neighbour.0);
+                if let Some(slot) = self.actions.get_mut(kept) {
+                    *slot = action;
+                }
+                kept += 1;
+            }
+        }
+        self.starts.set(states, kept as u64);
+        self.neighbours.truncate(kept);
+        self.actions.truncate(kept);
+    }
 }
 
 /// Fills rows whose lengths are known, in any order.

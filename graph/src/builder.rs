@@ -4,7 +4,7 @@ use fixedbitset::FixedBitSet;
 use statemill_cluster::Worker;
 
 use crate::adjacency::RowFiller;
-use crate::{Action, Graph, LocalId, NarrowVec, StateId};
+use crate::{Action, Adjacency, Graph, LocalId, NarrowVec, StateId};
 
 /// Chunks are given back one by one as the rows fill, so edges are not held twice over.
 const CHUNK_EDGES: usize = 1 << 20;
@@ -39,13 +39,24 @@ impl GraphBuilder {
     }
 
     /// The graph of this worker's `states` states. `atoms` has, for each atom, the states where it holds.
-    pub fn finish(
-        mut self,
+    pub fn finish(self, worker: &mut Worker, states: usize, initial: Vec<LocalId>, atoms: Vec<FixedBitSet>) -> Graph {
+        Graph::new(worker, states, initial, atoms, self.into_rows(states))
+    }
+
+    /// Like [`finish`](Self::finish), but an edge that was added several times is there once.
+    pub fn finish_without_repeats(
+        self,
         worker: &mut Worker,
         states: usize,
         initial: Vec<LocalId>,
         atoms: Vec<FixedBitSet>,
     ) -> Graph {
+        let mut rows = self.into_rows(states);
+        rows.remove_repeats();
+        Graph::new(worker, states, initial, atoms, rows)
+    }
+
+    pub(crate) fn into_rows(mut self, states: usize) -> Adjacency {
         self.full.push(self.open);
         let mut lengths = NarrowVec::zeros(states + 1);
         for target in self.full.iter().flat_map(|chunk| &chunk.targets) {
@@ -58,6 +69,6 @@ impl GraphBuilder {
                 rows.add(target, action, StateId(chunk.sources.get(edge)));
             }
         }
-        Graph::new(worker, states, initial, atoms, rows.finish())
+        rows.finish()
     }
 }

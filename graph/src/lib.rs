@@ -5,14 +5,22 @@
 
 mod adjacency;
 mod builder;
+mod components;
+mod courier;
+mod flood;
 mod graph;
 mod id;
 mod narrow;
 #[cfg(feature = "testing")]
 pub mod testing;
+mod worklist;
 
 pub use adjacency::Adjacency;
 pub use builder::GraphBuilder;
+pub use components::Components;
+pub use courier::{Courier, Relay};
+pub use flood::Flood;
 pub use graph::Graph;
 pub use id::{Action, LocalId, Numbering, StateId};
 pub use narrow::NarrowVec;
+pub use worklist::{Sweep, Worklist};

@@ -42,12 +42,25 @@ impl NarrowVec {
         self.set_high(self.low.len() - 1, value);
     }
 
+    pub fn truncate(&mut self, length: usize) {
+        for half in [&mut self.low, &mut self.high] {
+            half.truncate(length);
+            half.shrink_to_fit();
+        }
+    }
+
     #[inline]
     fn set_high(&mut self, index: usize, value: u64) {
         if value >> 32 != 0 || !self.high.is_empty() {
             self.high.resize(self.low.len(), 0);
             self.high[index] = (value >> 32) as u32;
         }
+    }
+}
+
+impl From<Vec<u32>> for NarrowVec {
+    fn from(low: Vec<u32>) -> Self {
+        Self { low, high: Vec::new() }
     }
 }
 

@@ -6,7 +6,7 @@ use statemill_cluster::{Worker, WorkerId};
 use crate::{Action, Graph, GraphBuilder, LocalId, Numbering, StateId};
 
 /// States are numbered from 0, and dealt to workers in turn.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct PlainGraph {
     pub states: usize,
     pub initial: Vec<usize>,

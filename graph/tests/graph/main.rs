@@ -1,1 +1,2 @@
+mod components;
 mod sharding;

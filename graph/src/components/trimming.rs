@@ -1,0 +1,67 @@
+//! Peels off states that no open state of their region leads to. Each is a component of its own.
+
+use statemill_cluster::Worker;
+
+use super::{DONE, Direction, Search};
+use crate::{Flood, LocalId, NarrowVec};
+
+impl Search<'_> {
+    pub(super) fn trim(&mut self, worker: &mut Worker, direction: Direction) {
+        let (edges, mut work) = direction.along(worker, self.graph);
+        let mut count = Count { regions: &self.regions, degrees: NarrowVec::zeros(self.graph.len()) };
+        self.open_states().for_each(|state| work.insert(state));
+        count.run(worker, edges, &mut work);
+        let degrees = count.degrees;
+        self.open_states().filter(|state| degrees.get(state.index()) == 0).for_each(|state| work.insert(state));
+        Peel { search: self, degrees }.run(worker, edges, &mut work);
+    }
+}
+
+struct Count<'a> {
+    regions: &'a NarrowVec,
+    degrees: NarrowVec,
+}
+
+impl Flood<2> for Count<'_> {
+    const PURPOSE: &'static str = "counting internal steps";
+
+    #[inline]
+    fn depart(&mut self, state: LocalId) -> [u64; 2] {
+        [0, self.regions.get(state.index())]
+    }
+
+    #[inline]
+    fn arrive(&mut self, state: LocalId, [_, region]: [u64; 2]) -> bool {
+        let state = state.index();
+        self.degrees.set(state, self.degrees.get(state) + u64::from(self.regions.get(state) == region));
+        false
+    }
+}
+
+struct Peel<'a, 'graph> {
+    search: &'a mut Search<'graph>,
+    degrees: NarrowVec,
+}
+
+impl Flood<2> for Peel<'_, '_> {
+    const PURPOSE: &'static str = "trimming states on no cycle";
+
+    #[inline]
+    fn depart(&mut self, state: LocalId) -> [u64; 2] {
+        let Search { graph, regions, found } = self.search;
+        let (region, component) = (regions.get(state.index()), found.add(graph.numbering));
+        found.of_state.set(state.index(), component.0);
+        regions.set(state.index(), DONE);
+        [0, region]
+    }
+
+    #[inline]
+    fn arrive(&mut self, state: LocalId, [_, region]: [u64; 2]) -> bool {
+        if self.search.regions.get(state.index()) != region {
+            return false;
+        }
+        let degree = self.degrees.get(state.index()) - 1;
+        self.degrees.set(state.index(), degree);
+        degree == 0
+    }
+}

@@ -1,0 +1,129 @@
+//! A set of states that is emptied in sweeps.
+//!
+//! States are numbered breadth first, so taking them in the order of their numbers reads memory nearly in sequence.
+//! A tree of summary bits makes the cost follow the number of members, however many states there are.
+
+use crate::LocalId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sweep {
+    Ascending,
+    Descending,
+}
+
+#[derive(Debug)]
+pub struct Worklist {
+    bits: Vec<u64>,
+    /// Each level has a bit for each word of the level below that is not 0. The last level is one word.
+    summaries: Vec<Vec<u64>>,
+    /// A state's position is its number with these bits flipped, so that every sweep ascends.
+    flip: usize,
+    /// The word of `bits` that the sweep has reached.
+    cursor: usize,
+}
+
+impl Worklist {
+    pub fn new(states: usize, sweep: Sweep) -> Self {
+        let positions = states.next_power_of_two();
+        let bits = vec![0; positions.div_ceil(64)];
+        let lengths =
+            std::iter::successors(Some(bits.len().div_ceil(64)), |&words| (words > 1).then(|| words.div_ceil(64)));
+        let summaries = lengths.map(|words| vec![0; words]).collect();
+        Self { bits, summaries, flip: if sweep == Sweep::Descending { positions - 1 } else { 0 }, cursor: 0 }
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.summaries[self.summaries.len() - 1][0] == 0
+    }
+
+    #[inline]
+    pub fn insert(&mut self, state: LocalId) {
+        let position = state.index() ^ self.flip;
+        let word = &mut self.bits[position / 64];
+        let was_empty = *word == 0;
+        *word |= 1 << (position % 64);
+        if was_empty {
+            self.mark_occupied(position / 64);
+        }
+    }
+
+    /// Removes the next member of the sweep, which starts over when it reaches the end.
+    #[inline]
+    pub fn pop(&mut self) -> Option<LocalId> {
+        if self.bits[self.cursor] == 0 {
+            if self.is_empty() {
+                return None;
+            }
+            self.cursor = self.occupied_from(self.cursor).or_else(|| self.occupied_from(0))?;
+        }
+        let word = &mut self.bits[self.cursor];
+        let position = self.cursor * 64 + word.trailing_zeros() as usize;
+        *word &= *word - 1;
+        if *word == 0 {
+            self.mark_empty(self.cursor);
+        }
+        Some(LocalId((position ^ self.flip) as u32))
+    }
+
+    fn mark_occupied(&mut self, mut word: usize) {
+        for level in &mut self.summaries {
+            let before = level[word / 64];
+            level[word / 64] = before | 1 << (word % 64);
+            if before != 0 {
+                return;
+            }
+            word /= 64;
+        }
+    }
+
+    fn mark_empty(&mut self, mut word: usize) {
+        for level in &mut self.summaries {
+            level[word / 64] &= !(1 << (word % 64));
+            if level[word / 64] != 0 {
+                return;
+            }
+            word /= 64;
+        }
+    }
+
+    /// The first word of `bits`, from `word` on, that is not 0.
+    fn occupied_from(&self, mut word: usize) -> Option<usize> {
+        for (height, level) in self.summaries.iter().enumerate() {
+            let ahead = level.get(word / 64)? >> (word % 64);
+            if ahead != 0 {
+                let descend = |word: usize, level: &Vec<u64>| word * 64 + level[word].trailing_zeros() as usize;
+                return Some(self.summaries[..height].iter().rfold(word + ahead.trailing_zeros() as usize, descend));
+            }
+            word = word / 64 + 1;
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn every_member_comes_out_once() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for states in [1, 64, 65, 4096, 5000, 300_000] {
+            for sweep in [Sweep::Ascending, Sweep::Descending] {
+                let (mut list, mut members) = (Worklist::new(states, sweep), BTreeSet::new());
+                for _ in 0..5000 {
+                    if random.bool() {
+                        let state = LocalId(random.u32(..states as u32));
+                        list.insert(state);
+                        members.insert(state);
+                    } else {
+                        assert!(list.pop().map_or(members.is_empty(), |state| members.remove(&state)));
+                    }
+                    assert_eq!(list.is_empty(), members.is_empty());
+                }
+            }
+        }
+    }
+}
