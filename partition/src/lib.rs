@@ -1,1 +1,34 @@
 //! From a graph to its quotient, by distributed signature refinement.
+//!
+//! The scheme is Blom and Orzan's (*A distributed algorithm for strong bisimulation reduction of state spaces*, 2002),
+//! with the inductive signatures of Blom and van de Pol (*Distributed branching bisimulation minimization by inductive
+//! signatures*, 2009). `docs/refinement.md` describes a round.
+//!
+//! ```
+//! use statemill_cluster::simulate;
+//! use statemill_graph::{Action, testing::PlainGraph};
+//! use statemill_partition::{Equivalence, Options, minimize};
+//!
+//! // Four states in a row. The atom holds in the last one only.
+//! let edges = (0..3).map(|state| (state, Action::INTERNAL, state + 1)).collect();
+//! let row = PlainGraph { states: 4, initial: vec![0], edges, atoms: vec![vec![false, false, false, true]] };
+//! let blocks = simulate(2, 1, |worker| {
+//!     let graph = row.shard(worker);
+//!     minimize(worker, &graph, &Options::new(Equivalence::DivergenceBranching, [0])).graph.total_states
+//! });
+//! assert_eq!(blocks, [2, 2]);
+//! ```
+
+mod alone;
+mod collapse;
+mod grouping;
+mod members;
+mod minimize;
+mod partition;
+mod refinement;
+mod rows;
+mod signature;
+mod table;
+
+pub use minimize::{Options, Quotient, minimize};
+pub use signature::Equivalence;

@@ -1,0 +1,68 @@
+//! Lists the local members of a block, at a cost that the states signed so far have already paid for.
+//!
+//! A round that signed many states scans them all. Thin rounds use lists, which are built on first need and dropped
+//! once as many states have moved as there are. A state that leaves a block stays on its list until that is next read.
+
+use rustc_hash::FxHashMap;
+use statemill_graph::{LocalId, NarrowVec, StateId};
+
+/// A scan is paid for by a round that signs one state in this many.
+const SCAN_SHARE: usize = 16;
+const END: usize = usize::MAX;
+
+#[derive(Default)]
+pub(crate) struct Members {
+    heads: FxHashMap<StateId, usize>,
+    /// A state and the next link. Empty while there are no lists.
+    links: Vec<(LocalId, usize)>,
+}
+
+impl Members {
+    #[inline]
+    pub fn note_move(&mut self, state: LocalId, block: StateId) {
+        if !self.links.is_empty() {
+            self.link(state, block);
+        }
+    }
+
+    /// Drops the lists when keeping them up to date costs more than building them again.
+    pub fn prune(&mut self, states: usize, signed: usize) {
+        if !self.links.is_empty() && (self.links.len() > 2 * states || signed * SCAN_SHARE > states) {
+            *self = Self::default();
+        }
+    }
+
+    /// Calls `visit` with each local member of the first block of each pair, and the pair's second block.
+    pub fn visit(
+        &mut self,
+        blocks: &NarrowVec,
+        pairs: &[(StateId, StateId)],
+        signed: usize,
+        mut visit: impl FnMut(LocalId, StateId),
+    ) {
+        let all = (0..blocks.len()).map(|state| (LocalId(state as u32), StateId(blocks.get(state))));
+        if signed * SCAN_SHARE > blocks.len() {
+            let wanted: FxHashMap<_, _> = pairs.iter().copied().collect();
+            return all
+                .for_each(|(state, block)| wanted.get(&block).into_iter().for_each(|&other| visit(state, other)));
+        }
+        if self.links.is_empty() {
+            all.for_each(|(state, block)| self.link(state, block));
+        }
+        for &(block, other) in pairs {
+            let mut link = self.heads.remove(&block).unwrap_or(END);
+            while let Some(&(state, next)) = self.links.get(link) {
+                if blocks.get(state.index()) == block.0 {
+                    self.links[link].1 = self.heads.insert(block, link).unwrap_or(END);
+                    visit(state, other);
+                }
+                link = next;
+            }
+        }
+    }
+
+    fn link(&mut self, state: LocalId, block: StateId) {
+        let next = self.heads.insert(block, self.links.len()).unwrap_or(END);
+        self.links.push((state, next));
+    }
+}

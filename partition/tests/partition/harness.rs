@@ -1,0 +1,55 @@
+//! Minimises a plain graph on a simulated job, and puts the result together in a numbering of its own.
+
+use std::collections::HashMap;
+
+use statemill_cluster::simulate;
+use statemill_graph::testing::PlainGraph;
+use statemill_partition::{Equivalence, Options, minimize};
+
+pub const EQUIVALENCES: [Equivalence; 3] =
+    [Equivalence::Strong, Equivalence::Branching, Equivalence::DivergenceBranching];
+
+/// Blocks are numbered by their least member, and lists are sorted.
+#[derive(Debug, PartialEq)]
+pub struct Outcome {
+    pub blocks: Vec<usize>,
+    pub quotient: PlainGraph,
+    pub rounds: u64,
+}
+
+pub fn distributed(equivalence: Equivalence, atoms: impl IntoIterator<Item = usize>) -> Options {
+    Options { gather_limit: 0, ..Options::new(equivalence, atoms) }
+}
+
+pub fn run(plain: &PlainGraph, (ranks, threads): (usize, usize), options: &Options) -> Outcome {
+    let shards = simulate(ranks, threads, |worker| {
+        let graph = plain.shard(worker);
+        minimize(worker, &graph, options)
+    });
+    let mut numbers = HashMap::new();
+    let mut number_block = |state: usize| {
+        let block = shards[state % shards.len()].block(statemill_graph::LocalId((state / shards.len()) as u32));
+        let next = numbers.len();
+        *numbers.entry(block).or_insert(next)
+    };
+    let blocks = (0..plain.states).map(&mut number_block).collect();
+    let states = numbers.len();
+    let atoms = vec![vec![false; states]; plain.atoms.len()];
+    let mut quotient = PlainGraph { states, initial: Vec::new(), edges: Vec::new(), atoms };
+    for shard in &shards {
+        let (graph, edges) = (&shard.graph, &shard.graph.predecessors);
+        assert_eq!((graph.total_states, shard.rounds), (states as u64, shards[0].rounds));
+        let number = |state| numbers[&graph.numbering.global(state)];
+        quotient.initial.extend(graph.initial.iter().copied().map(number));
+        for state in graph.states() {
+            let describe = |edge| (numbers[&edges.neighbour(edge)], edges.action(edge), number(state));
+            quotient.edges.extend(edges.edges(state).map(describe));
+            for (atom, holds) in quotient.atoms.iter_mut().zip(&graph.atoms) {
+                atom[number(state)] = holds[state.index()];
+            }
+        }
+    }
+    quotient.initial.sort();
+    quotient.edges.sort();
+    Outcome { blocks, quotient, rounds: shards[0].rounds }
+}

@@ -1,0 +1,4 @@
+mod definition;
+mod families;
+mod harness;
+mod random;
