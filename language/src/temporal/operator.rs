@@ -90,20 +90,14 @@ impl Infix {
     }
 
     pub fn apply<Atom>(self, left: Formula<Atom>, right: Formula<Atom>) -> Formula<Atom> {
-        let extended = |mut operands: Vec<_>, last| {
-            operands.push(last);
-            operands
-        };
-        match (self, left) {
-            (Self::Or, Formula::Or(operands)) => Formula::Or(extended(operands, right)),
-            (Self::And, Formula::And(operands)) => Formula::And(extended(operands, right)),
-            (Self::Or, left) => Formula::Or(vec![left, right]),
-            (Self::And, left) => Formula::And(vec![left, right]),
-            (Self::Implies, left) => left.implies(right),
-            (Self::Iff, left) => Formula::Iff(Box::new([left, right])),
-            (Self::Until, left) => Formula::Until(Box::new([left, right])),
-            (Self::WeakUntil, left) => Formula::WeakUntil(Box::new([left, right])),
-            (Self::Release, left) => Formula::Release(Box::new([left, right])),
+        match self {
+            Self::Or => Formula::Or(vec![left, right]),
+            Self::And => Formula::And(vec![left, right]),
+            Self::Implies => left.implies(right),
+            Self::Iff => Formula::Iff(Box::new([left, right])),
+            Self::Until => Formula::Until(Box::new([left, right])),
+            Self::WeakUntil => Formula::WeakUntil(Box::new([left, right])),
+            Self::Release => Formula::Release(Box::new([left, right])),
         }
     }
 }

@@ -21,6 +21,26 @@ struct Parsed<Atom> {
     height: usize,
     /// The token of its outermost operator, or its first.
     token: usize,
+    speaks_of_paths: bool,
+}
+
+impl<Atom> Parsed<Atom> {
+    /// A chain of `&&` or `||` is one node, but a condition that opens it stays whole: in `i < 3 && a[i] && F p`,
+    /// `a[i]` is no atom to evaluate on its own.
+    fn joined(left: Self, operator: Infix, right: Self, token: usize) -> Self {
+        let speaks_of_paths = left.speaks_of_paths || right.speaks_of_paths || operator.is_temporal();
+        let mut formula = left.formula;
+        let mut height = left.height;
+        match (operator, &mut formula) {
+            (Infix::And, Formula::And(chain)) | (Infix::Or, Formula::Or(chain))
+                if left.speaks_of_paths == speaks_of_paths =>
+            {
+                chain.push(right.formula)
+            }
+            _ => (formula, height) = (operator.apply(formula, right.formula), height + 1),
+        }
+        Self { formula, height: height.max(right.height + 1), token, speaks_of_paths }
+    }
 }
 
 type Outcome<D> = Result<Parsed<<D as Dialect>::Atom>, Diagnostic>;
@@ -52,16 +72,13 @@ impl<'a, D: Dialect> Parser<'a, D> {
             }
             self.check_quantified(&left)?;
             self.check_quantified(&right)?;
-            let extends =
-                matches!((operator, &left.formula), (Infix::And, Formula::And(_)) | (Infix::Or, Formula::Or(_)));
-            let height = (left.height + usize::from(!extends)).max(right.height + 1);
-            left = self.node(operator.apply(left.formula, right.formula), height, token)?;
+            left = self.limited(Parsed::joined(left, operator, right, token))?;
         }
         Ok(left)
     }
 
-    fn node(&self, formula: Formula<D::Atom>, height: usize, token: usize) -> Outcome<D> {
-        if height > MAX_NESTING { Err(self.outline.too_deep(token)) } else { Ok(Parsed { formula, height, token }) }
+    fn limited(&self, parsed: Parsed<D::Atom>) -> Outcome<D> {
+        if parsed.height > MAX_NESTING { Err(self.outline.too_deep(parsed.token)) } else { Ok(parsed) }
     }
 
     fn operand(&mut self) -> Outcome<D> {
@@ -91,7 +108,9 @@ impl<'a, D: Dialect> Parser<'a, D> {
                 }
                 self.check_quantified(&parsed)?;
             }
-            parsed = self.node(operator.apply(parsed.formula), parsed.height + 1, token)?;
+            let speaks_of_paths = parsed.speaks_of_paths || operator != Prefix::Not;
+            let formula = operator.apply(parsed.formula);
+            parsed = self.limited(Parsed { formula, height: parsed.height + 1, token, speaks_of_paths })?;
         }
         Ok(parsed)
     }
@@ -124,7 +143,7 @@ impl<'a, D: Dialect> Parser<'a, D> {
             ("false", 1) => Formula::Const(false),
             _ => Formula::Atom(self.dialect.atom(&self.outline.tokens[start..self.next])?),
         };
-        self.node(formula, 0, start)
+        Ok(Parsed { formula, height: 0, token: start, speaks_of_paths: false })
     }
 }
 

@@ -62,6 +62,7 @@ fn ltl_has_the_precedence_of_spin() {
         ("GF a -> ![]<>!b", "Or(Not(Always(Eventually({a}))) Not(Always(Eventually({!b}))))"),
         ("! a == b U !(c U d)", "Until({! a == b} Not(Until({c} {d})))"),
         ("[] a > 1", "Always({a > 1})"),
+        ("i < 3 && a[i] && b && F p && q", "And(And({i < 3} {a[i]} {b}) Eventually({p}) {q})"),
     ];
     assert_trees(Logic::Ltl, &[], &cases);
 }
