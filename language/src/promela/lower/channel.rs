@@ -1,0 +1,327 @@
+//! Operations on channels: picking the channel that a variable names, and buffered sends, receives and polls.
+//! The slots of a buffer beyond its length are 0.
+
+use statemill_model::{BinaryOp, Cell, Expr, NodeId, NodeKind, Statement};
+
+use super::Lowering;
+use super::expression::Scope;
+use super::layout::{ChannelId, Storage};
+use super::step::{BLOCKED, Step, rule};
+use super::value::{Value, compare};
+use crate::promela::syntax::{Pattern, Place, Receive, Send};
+
+const UNINITIALISED: &str = "the channel variable is not initialised";
+const DELETED: &str = "the channel has gone with the process that declared it";
+const POLLED_RENDEZVOUS: &str = "a rendezvous channel holds no message to poll";
+
+/// The channel that a place names is `cases[on]`.
+pub struct Dispatch {
+    pub on: Expr,
+    pub cases: Vec<Option<ChannelId>>,
+}
+
+fn failure(message: &str) -> Value {
+    Value::truth(Expr::Fail(message.into()))
+}
+
+impl Lowering<'_> {
+    pub(super) fn dispatch(&mut self, place: &Place, scope: Scope) -> Dispatch {
+        let slot = &self.syntax.slots[place.slot.0];
+        let only = |channel| Dispatch { on: Expr::Const(0), cases: vec![channel] };
+        if self.spend(0) {
+            return only(None);
+        }
+        let dispatch = if let Storage::Channels(first) = self.layout.storage(scope.process, place.slot, slot) {
+            let on = self.index(place, scope);
+            match on.constant().and_then(|index| usize::try_from(index).ok()).filter(|&index| index < slot.cells()) {
+                Some(index) => only(Some(ChannelId(first.0 + index))),
+                None => {
+                    Dispatch { on, cases: (first.0..first.0 + slot.cells()).map(|id| Some(ChannelId(id))).collect() }
+                }
+            }
+        } else {
+            let value = self.read(place, scope.process, scope);
+            if let Some(value) = value.expr.constant() {
+                return only(self.layout.channel(value));
+            }
+            let channels = self.points_to.channels(&value);
+            let mut cases = vec![None; channels.last().map_or(0, |last| last.0) + 1];
+            channels.into_iter().for_each(|channel| cases[channel.0] = Some(channel));
+            Dispatch { on: value.expr, cases }
+        };
+        self.spend(dispatch.cases.len());
+        dispatch
+    }
+
+    /// The condition that the channel still exists, unless it surely does.
+    fn presence(&self, channel: ChannelId, scope: Scope) -> Option<Expr> {
+        let owner = self.layout[channel].owner.filter(|&owner| Some(owner) != scope.process)?;
+        self.layout[owner].flow.can_end.then(|| self.exists(owner))
+    }
+
+    fn channel_value(
+        &mut self,
+        place: &Place,
+        scope: Scope,
+        query: &mut dyn FnMut(&mut Self, ChannelId) -> Value,
+    ) -> Value {
+        let Dispatch { on, cases } = self.dispatch(place, scope);
+        let uninitialised = failure(UNINITIALISED);
+        let cases = cases.into_iter().map(|channel| {
+            let Some(channel) = channel else { return uninitialised.clone() };
+            let value = query(self, channel);
+            Value::conditional(self.presence(channel, scope).unwrap_or(Expr::TRUE), value, failure(DELETED))
+        });
+        Value::one_of(cases.collect(), |cases| Expr::select(on, cases))
+    }
+
+    fn channel_node(
+        &mut self,
+        place: &Place,
+        scope: Scope,
+        act: &mut dyn FnMut(&mut Self, ChannelId) -> NodeKind,
+    ) -> NodeKind {
+        let Dispatch { on, cases } = self.dispatch(place, scope);
+        let mut case = |this: &mut Self, channel| {
+            let kind = act(this, channel);
+            let Some(on) = this.presence(channel, scope) else { return kind };
+            NodeKind::Switch { on, cases: vec![this.node(NodeKind::Fail(DELETED.into())), this.node(kind)] }
+        };
+        if let (Some(0), &[only]) = (on.constant(), &cases[..]) {
+            return only.map_or(NodeKind::Fail(UNINITIALISED.into()), |channel| case(self, channel));
+        }
+        let uninitialised = self.node(NodeKind::Fail(UNINITIALISED.into()));
+        let cases = cases.into_iter().map(|channel| {
+            channel.map_or(uninitialised, |channel| {
+                let kind = case(self, channel);
+                self.node(kind)
+            })
+        });
+        NodeKind::Switch { on, cases: cases.collect() }
+    }
+
+    fn length_of(&self, channel: ChannelId) -> Value {
+        self.layout[channel].length.clone().map_or(Value::number(0), |length| self.load(length))
+    }
+
+    /// A rendezvous channel is never full.
+    fn compare_to_capacity(&self, op: BinaryOp, channel: ChannelId) -> Expr {
+        compare(op, self.length_of(channel).expr, self.layout[channel].kind.capacity.max(1).into())
+    }
+
+    pub(super) fn length(&mut self, place: &Place, scope: Scope) -> Value {
+        self.channel_value(place, scope, &mut |this, channel| this.length_of(channel))
+    }
+
+    pub(super) fn is_full(&mut self, place: &Place, scope: Scope) -> Value {
+        self.channel_value(place, scope, &mut |this, channel| {
+            Value::truth(this.compare_to_capacity(BinaryOp::Equal, channel))
+        })
+    }
+
+    pub(super) fn poll(&mut self, poll: &Receive, scope: Scope) -> Value {
+        self.channel_value(&poll.channel, scope, &mut |this, channel| match this.layout[channel].length {
+            None => failure(POLLED_RENDEZVOUS),
+            Some(_) => Value::truth(this.has_match(poll, channel, scope)),
+        })
+    }
+
+    /// Whether a buffer would let the send through.
+    pub(super) fn can_send(&mut self, send: &Send, scope: Scope) -> Value {
+        self.channel_value(&send.channel, scope, &mut |this, channel| {
+            Value::truth(compare(
+                BinaryOp::Less,
+                this.length_of(channel).expr,
+                this.layout[channel].kind.capacity.into(),
+            ))
+        })
+    }
+
+    /// Whether a buffer would let the receive through.
+    pub(super) fn can_receive(&mut self, receive: &Receive, scope: Scope) -> Value {
+        self.channel_value(&receive.channel, scope, &mut |this, channel| {
+            Value::truth(this.has_match(receive, channel, scope))
+        })
+    }
+
+    fn has_match(&mut self, receive: &Receive, channel: ChannelId, scope: Scope) -> Expr {
+        if !searches(receive) {
+            return self.holds_match(receive, channel, 0, scope);
+        }
+        Expr::any((0..self.layout[channel].kind.capacity).map(|slot| self.holds_match(receive, channel, slot, scope)))
+    }
+
+    fn holds_match(&mut self, receive: &Receive, channel: ChannelId, slot: u32, scope: Scope) -> Expr {
+        let is_used = compare(BinaryOp::Greater, self.length_of(channel).expr, slot.into());
+        conjunction([vec![is_used], self.matches(receive, channel, slot, scope)].concat())
+    }
+
+    /// The conditions for the message in this slot to fit the patterns.
+    pub(super) fn matches(&mut self, receive: &Receive, channel: ChannelId, slot: u32, scope: Scope) -> Vec<Expr> {
+        let fields = &self.layout[channel].fields;
+        if self.spend(receive.patterns.len()) {
+            return Vec::new();
+        }
+        if receive.patterns.len() > fields.len() {
+            return vec![Expr::Fail(self.mismatch(channel, receive.patterns.len()).into())];
+        }
+        let conditions = receive.patterns.iter().zip(fields).filter_map(|(pattern, &field)| {
+            let Pattern::Match(wanted) = pattern else { return None };
+            let held = Cell::element(field, Expr::Const(slot.into())).load();
+            Some(Expr::binary(BinaryOp::Equal, held, self.expr(wanted, scope)))
+        });
+        conditions.collect()
+    }
+
+    fn mismatch(&self, channel: ChannelId, given: usize) -> String {
+        let channel = &self.layout[channel];
+        format!("a message of {} has {} fields, not {given}", channel.name, channel.fields.len())
+    }
+
+    /// Copies the fields of the message in a slot to the variables of the patterns.
+    pub(super) fn deliver(
+        &mut self,
+        receive: &Receive,
+        channel: ChannelId,
+        slot: &Expr,
+        scope: Scope,
+    ) -> Vec<Statement> {
+        let stores = receive.patterns.iter().zip(&self.layout[channel].fields).filter_map(|(pattern, &field)| {
+            let Pattern::Store(place) = pattern else { return None };
+            Some(self.assign(place, self.load(Cell::element(field, slot.clone())), scope))
+        });
+        stores.collect()
+    }
+
+    pub(super) fn send(&mut self, send: &Send, step: Step) -> NodeKind {
+        self.channel_node(&send.channel, step.scope(), &mut |this, id| {
+            let (channel, has_room) = (&this.layout[id], this.compare_to_capacity(BinaryOp::Less, id));
+            if send.values.len() != channel.fields.len() {
+                let next = this.node(NodeKind::Fail(this.mismatch(id, send.values.len()).into()));
+                return rule(has_room, Vec::new(), next);
+            }
+            if this.spend(send.values.len()) {
+                return BLOCKED;
+            }
+            let values = send.values.iter().zip(&channel.kind.fields);
+            let values =
+                values.map(|(value, &scalar)| this.value(value, step.scope()).cut(this.layout.width(scalar))).collect();
+            let Some(length) = &channel.length else { return this.offer_message(id, values, step) };
+            let mut effect = match channel.kind.capacity {
+                1 => this.put(id, values, &Expr::Const(0)),
+                _ if send.sorted => this.put_sorted(id, values),
+                _ => this.put(id, values, &length.load()),
+            };
+            effect.push(Statement::Assign(length.clone(), this.changed_length(id, BinaryOp::Add)));
+            this.conclude(step, has_room, effect)
+        })
+    }
+
+    fn changed_length(&self, channel: ChannelId, op: BinaryOp) -> Expr {
+        match self.layout[channel].kind.capacity {
+            1 => Expr::Const(i64::from(op == BinaryOp::Add)),
+            _ => Expr::binary(op, self.length_of(channel).expr, Expr::Const(1)),
+        }
+    }
+
+    pub(super) fn put(&mut self, channel: ChannelId, values: Vec<Value>, slot: &Expr) -> Vec<Statement> {
+        let stores = self.layout[channel].fields.iter().zip(values);
+        stores
+            .map(|(&field, value)| Statement::Assign(Cell::element(field, slot.clone()), self.storable(field, value)))
+            .collect()
+    }
+
+    /// The message goes before the first that is greater.
+    fn put_sorted(&mut self, id: ChannelId, values: Vec<Value>) -> Vec<Statement> {
+        let (channel, length, position) = (&self.layout[id], self.length_of(id).expr, self.scratch(0));
+        let mut effect = vec![Statement::Assign(position.clone(), length.clone())];
+        let mut message = Vec::new();
+        for (number, (&field, value)) in channel.fields.iter().zip(values).enumerate() {
+            self.storable(field, value.clone());
+            message.push((field, self.hold(number + 1, value, &mut effect).expr));
+        }
+        for slot in (0..i64::from(channel.kind.capacity) - 1).rev() {
+            if self.spend(8 * message.len()) {
+                break;
+            }
+            let is_used = compare(BinaryOp::Greater, length.clone(), slot);
+            let found = Expr::all([is_used, precedes(&message, slot)]);
+            effect.push(Statement::Assign(
+                position.clone(),
+                Expr::conditional(found, Expr::Const(slot), position.load()),
+            ));
+        }
+        effect.extend(
+            message.into_iter().map(|(field, value)| Statement::Insert(Cell::element(field, position.load()), value)),
+        );
+        effect
+    }
+
+    pub(super) fn receive(&mut self, receive: &Receive, step: Step) -> NodeKind {
+        let scope = step.scope();
+        self.channel_node(&receive.channel, scope, &mut |this, id| {
+            let channel = &this.layout[id];
+            let Some(length) = &channel.length else {
+                return if receive.keeps { NodeKind::Fail(POLLED_RENDEZVOUS.into()) } else { BLOCKED };
+            };
+            let guard = this.has_match(receive, id, scope);
+            if let Some(next) = this.too_few_fields(receive, id) {
+                return rule(guard, Vec::new(), next);
+            }
+            let mut effect = Vec::new();
+            let slot =
+                if searches(receive) { this.find_match(receive, id, scope, &mut effect) } else { Expr::Const(0) };
+            effect.extend(this.deliver(receive, id, &slot, scope));
+            if !receive.keeps && !this.spend(channel.fields.len()) {
+                effect
+                    .extend(channel.fields.iter().map(|&field| Statement::Remove(Cell::element(field, slot.clone()))));
+                effect.push(Statement::Assign(length.clone(), this.changed_length(id, BinaryOp::Subtract)));
+            }
+            this.conclude(step, guard, effect)
+        })
+    }
+
+    /// As in SPIN, a receive may leave out the last fields, unless it is a plain one of constants alone.
+    pub(super) fn too_few_fields(&mut self, receive: &Receive, channel: ChannelId) -> Option<NodeId> {
+        let is_strict =
+            !receive.random && !receive.keeps && receive.patterns.iter().all(|each| matches!(each, Pattern::Match(_)));
+        let is_short = receive.patterns.len() < self.layout[channel].fields.len();
+        (is_strict && is_short)
+            .then(|| self.node(NodeKind::Fail(self.mismatch(channel, receive.patterns.len()).into())))
+    }
+
+    /// The first slot that matches, given that one does.
+    fn find_match(&mut self, receive: &Receive, channel: ChannelId, scope: Scope, effect: &mut Vec<Statement>) -> Expr {
+        let position = self.scratch(0);
+        for slot in (0..self.layout[channel].kind.capacity).rev() {
+            let found = self.holds_match(receive, channel, slot, scope);
+            effect.push(Statement::Assign(
+                position.clone(),
+                Expr::conditional(found, Expr::Const(slot.into()), position.load()),
+            ));
+        }
+        position.load()
+    }
+}
+
+fn searches(receive: &Receive) -> bool {
+    receive.random && receive.patterns.iter().any(|pattern| matches!(pattern, Pattern::Match(_)))
+}
+
+/// For conditions that are 0 or 1.
+pub fn conjunction(mut conditions: Vec<Expr>) -> Expr {
+    if conditions.len() == 1 { conditions.swap_remove(0) } else { Expr::all(conditions) }
+}
+
+/// Whether the message is less than the one in the slot, field by field. Halving keeps the tree shallow.
+fn precedes(message: &[(statemill_model::VariableId, Expr)], slot: i64) -> Expr {
+    let compared = |op, (field, value): &(_, Expr)| {
+        Expr::binary(op, value.clone(), Cell::element(*field, Expr::Const(slot)).load())
+    };
+    if let [only] = message {
+        return compared(BinaryOp::Less, only);
+    }
+    let (front, back) = message.split_at(message.len() / 2);
+    let ties = conjunction(front.iter().map(|field| compared(BinaryOp::Equal, field)).collect());
+    Expr::conditional(ties, precedes(back, slot), precedes(front, slot))
+}

@@ -1,0 +1,323 @@
+//! Sequences and compound statements. `for` and `select` become the loops that SPIN makes of them, step for step.
+
+use statemill_model::BinaryOp;
+
+use super::action::stepped;
+use super::cursor::Mark;
+use super::names::{Meaning, Reference, Type, is_keyword};
+use super::{Parsed, Parser};
+use crate::Position;
+use crate::promela::syntax::{
+    Action, BlockKind, Expression, LabelId, Pattern, Place, Receive, Scalar, Send, Sequence, Site, Statement,
+    StatementKind,
+};
+use crate::promela::token::TokenKind;
+
+/// The widest range of a `select` that is one step.
+const WIDEST_SELECTION: i64 = 32;
+
+/// The statements that a `for` or `select` stands for, all at its position.
+struct Expansion(Site);
+
+impl Expansion {
+    fn statement(&self, text: &str, kind: StatementKind) -> Statement {
+        Statement { labels: Vec::new(), site: Site { text: text.into(), ..self.0.clone() }, kind }
+    }
+
+    fn action(&self, text: &str, action: Action) -> Statement {
+        self.statement(text, StatementKind::Action(action))
+    }
+}
+
+/// A counter and its bounds, each with its text.
+struct Range {
+    counter: (Place, String),
+    from: (Expression, String),
+    to: (Expression, String),
+}
+
+impl Range {
+    fn start(&self, expansion: &Expansion) -> Statement {
+        let text = format!("{} = {}", self.counter.1, self.from.1);
+        expansion.action(&text, Action::Assign(self.counter.0.clone(), self.from.0.clone()))
+    }
+
+    fn round(&self, expansion: &Expansion, op: BinaryOp, body: Sequence) -> Sequence {
+        let (counter, name) = &self.counter;
+        let test = Action::Guard(Expression::binary(op, Expression::Read(counter.clone()), self.to.0.clone()));
+        let test =
+            expansion.action(&format!("{name} {} {}", if op == BinaryOp::Less { "<" } else { "<=" }, self.to.1), test);
+        let increment = expansion.action(&format!("{name}++"), stepped(counter.clone(), BinaryOp::Add));
+        [test].into_iter().chain(body).chain([increment]).collect()
+    }
+}
+
+fn is_skip(statement: &Statement) -> bool {
+    statement.labels.is_empty() && matches!(statement.kind, StatementKind::Action(Action::Guard(Expression::Number(1))))
+}
+
+/// In an option, SPIN drops a `skip` that follows a `skip` or a print, unless it is the last statement.
+fn drop_redundant_skips(option: &mut Sequence) {
+    let (mut after_skip, mut remaining) = (false, option.len());
+    option.retain(|statement| {
+        remaining -= 1;
+        let is_redundant = after_skip && is_skip(statement) && remaining > 0;
+        let is_print = matches!(statement.kind, StatementKind::Action(Action::Evaluate(_)))
+            && matches!(statement.site.text.split([' ', '(']).next(), Some("printf" | "printm"));
+        after_skip = is_skip(statement) || (is_print && statement.labels.is_empty());
+        !is_redundant
+    });
+}
+
+impl Parser {
+    pub(super) fn start_site(&mut self) -> (Mark, Position) {
+        self.reads_timeout = false;
+        (self.cursor.mark(), self.cursor.position())
+    }
+
+    pub(super) fn site(&self, (mark, position): (Mark, Position)) -> Site {
+        Site { position, text: self.cursor.spelled_since(mark), reads_timeout: self.reads_timeout }
+    }
+
+    fn at_sequence_end(&self) -> bool {
+        matches!(self.cursor.text(), "}" | "::" | "fi" | "od" | "")
+    }
+
+    fn skip_separators(&mut self) -> bool {
+        let found = matches!(self.cursor.text(), ";" | "->");
+        while self.cursor.accept(";") || self.cursor.accept("->") {}
+        found
+    }
+
+    pub(super) fn sequence(&mut self) -> Parsed<Sequence> {
+        let mut sequence = Vec::new();
+        self.skip_separators();
+        while !self.at_sequence_end() {
+            self.step(&mut sequence)?;
+            let is_implied =
+                self.cursor.at_line_break() || matches!(self.cursor.previous_text(), "}" | "else" | "fi" | "od");
+            if !self.skip_separators() && !is_implied && !self.at_sequence_end() {
+                return Err(self.cursor.expected("`;` or `->`"));
+            }
+        }
+        Ok(sequence)
+    }
+
+    fn inner_sequence(&mut self) -> Parsed<Sequence> {
+        let sequence = self.nested(Self::sequence)?;
+        if sequence.is_empty() { Err(self.cursor.expected("a statement")) } else { Ok(sequence) }
+    }
+
+    pub(super) fn braces(&mut self) -> Parsed<Sequence> {
+        self.cursor.expect("{")?;
+        let sequence = self.scoped(Self::inner_sequence)?;
+        self.cursor.expect("}")?;
+        Ok(sequence)
+    }
+
+    fn step(&mut self, sequence: &mut Sequence) -> Parsed<()> {
+        if self.at_declaration() {
+            return self.local_declaration(sequence);
+        }
+        if self.cursor.accept("xr") || self.cursor.accept("xs") {
+            while self.reference()?.channel().map(|_| self.cursor.accept(","))? {}
+            return self.refuse_run("in `xr` or `xs`");
+        }
+        self.body().in_prologue = false;
+        let main = self.statement(sequence)?;
+        if !self.cursor.accept("unless") {
+            sequence.push(main);
+            return Ok(());
+        }
+        let mut escape = Vec::new();
+        let last = self.nested(|parser| parser.statement(&mut escape))?;
+        escape.extend(unwrapped(last));
+        sequence.push(guarded(main, escape));
+        Ok(())
+    }
+
+    fn labels(&mut self) -> Parsed<Vec<LabelId>> {
+        let mut labels = Vec::new();
+        while self.cursor.is_kind(TokenKind::Name)
+            && self.cursor.text_after(1) == ":"
+            && !is_keyword(self.cursor.text())
+        {
+            let is_remote = self.proctype_ids.get(self.cursor.text()).is_some_and(|&proctype| {
+                self.remote_variables.contains_key(&(proctype, self.cursor.text_after(2).into()))
+            });
+            if is_remote {
+                break;
+            }
+            let name = self.name("a label")?;
+            self.cursor.advance();
+            labels.push(self.define_label(&name)?);
+        }
+        Ok(labels)
+    }
+
+    /// What a loop does first goes into `before`; as in SPIN, a label is on the loop proper.
+    fn statement(&mut self, before: &mut Sequence) -> Parsed<Statement> {
+        let labels = self.labels()?;
+        let start = self.start_site();
+        let head = Site { position: start.1.clone(), text: self.cursor.text().into(), reads_timeout: false };
+        let kind = match self.cursor.text() {
+            text if !labels.is_empty() && (self.at_sequence_end() || matches!(text, ";" | "->")) => {
+                return Ok(Statement { labels, ..Expansion(head).action("skip", Action::SKIP) });
+            }
+            _ if self.at_declaration() => {
+                return Err(self.cursor.error("a declaration cannot have a label; add a `skip`"));
+            }
+            "if" => StatementKind::If(self.options("fi")?),
+            "do" => StatementKind::Do(self.options("od")?),
+            "for" => self.for_loop(before)?,
+            "select" => self.selection(before)?,
+            "{" => StatementKind::Block(BlockKind::Plain, self.braces()?),
+            text @ ("atomic" | "d_step") => {
+                let kind = if text == "atomic" { BlockKind::Atomic } else { BlockKind::Indivisible };
+                self.cursor.advance();
+                StatementKind::Block(kind, self.braces()?)
+            }
+            _ if matches!(self.meaning_of_next(), Some(Meaning::Inline(_))) => {
+                StatementKind::Block(BlockKind::Plain, self.inline_call(None)?)
+            }
+            _ => self.jump_or_action()?,
+        };
+        let is_one_step = matches!(kind, StatementKind::Action(_) | StatementKind::Goto(_));
+        Ok(Statement { labels, site: if is_one_step { self.site(start) } else { head }, kind })
+    }
+
+    fn jump_or_action(&mut self) -> Parsed<StatementKind> {
+        if self.cursor.accept("break") {
+            Ok(StatementKind::Break)
+        } else if self.cursor.accept("goto") {
+            let label = self.name("a label")?;
+            Ok(StatementKind::Goto(self.jump_to(label)))
+        } else {
+            self.simple_statement()
+        }
+    }
+
+    fn options(&mut self, close: &str) -> Parsed<Vec<Sequence>> {
+        self.cursor.advance();
+        let (mut options, mut has_else) = (Vec::new(), false);
+        while options.is_empty() || !self.cursor.accept(close) {
+            if !self.cursor.accept("::") {
+                return Err(self.cursor.expected(&if options.is_empty() {
+                    "`::`".into()
+                } else {
+                    format!("`::` or `{close}`")
+                }));
+            }
+            let mut option = self.inner_sequence()?;
+            if matches!(option[0].kind, StatementKind::Action(Action::Else)) && std::mem::replace(&mut has_else, true) {
+                return Err(option[0].site.position.error("this choice already has an `else`"));
+            }
+            drop_redundant_skips(&mut option);
+            options.push(option);
+        }
+        Ok(options)
+    }
+
+    fn spelled<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<(T, String)> {
+        let mark = self.cursor.mark();
+        Ok((parse(self)?, self.cursor.spelled_since(mark).to_string()))
+    }
+
+    /// From the colon of `i : a .. b` on.
+    fn range(&mut self, (counter, name): (Reference, String)) -> Parsed<Range> {
+        self.cursor.expect(":")?;
+        let from = self.spelled(Self::expression)?;
+        self.cursor.expect("..")?;
+        Ok(Range { counter: (self.written(counter.scalar()?), name), from, to: self.spelled(Self::expression)? })
+    }
+
+    fn selection(&mut self, before: &mut Sequence) -> Parsed<StatementKind> {
+        let start = self.start_site();
+        self.cursor.advance();
+        let range =
+            self.parenthesized(|parser| parser.spelled(Self::reference).and_then(|counter| parser.range(counter)))?;
+        self.refuse_run("in a `select`")?;
+        let expansion = Expansion(self.site(start));
+        let (counter, name) = &range.counter;
+        let literal = |(_, text): &(Expression, String)| text.parse::<u32>().ok().map(i64::from);
+        let is_plain = self.expansions.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        match literal(&range.from).zip(literal(&range.to)) {
+            Some((from, to)) if from > to => {
+                Err(expansion.0.position.error(format!("the range {from} .. {to} is empty")))
+            }
+            Some((from, to)) if is_plain && to - from <= WIDEST_SELECTION => {
+                let assign = |value| Action::Assign(counter.clone(), Expression::Number(i64::from(value as i32)));
+                let option = |value| vec![expansion.action(&format!("{name} = {value}"), assign(value))];
+                Ok(StatementKind::If((from..=to).map(option).collect()))
+            }
+            _ => {
+                before.push(range.start(&expansion));
+                let stop = vec![expansion.statement("break", StatementKind::Break)];
+                Ok(StatementKind::Do(vec![stop, range.round(&expansion, BinaryOp::Less, Vec::new())]))
+            }
+        }
+    }
+
+    fn for_loop(&mut self, before: &mut Sequence) -> Parsed<StatementKind> {
+        let start = self.start_site();
+        self.cursor.advance();
+        let (range, rotation) = self.parenthesized(Self::loop_range)?;
+        self.refuse_run("in the head of a `for`")?;
+        let expansion = Expansion(self.site(start));
+        let op = if rotation.is_empty() { BinaryOp::LessOrEqual } else { BinaryOp::Less };
+        self.cursor.accept(";");
+        let body = rotation.into_iter().map(|(text, action)| expansion.action(&text, action)).chain(self.braces()?);
+        before.push(range.start(&expansion));
+        let stop = vec![expansion.action("else", Action::Else), expansion.statement("break", StatementKind::Break)];
+        Ok(StatementKind::Do(vec![range.round(&expansion, op, body.collect()), stop]))
+    }
+
+    /// Over a channel, each round first takes a message and puts it back.
+    fn loop_range(&mut self) -> Parsed<(Range, Vec<(String, Action)>)> {
+        let (item, item_name) = self.spelled(Self::reference)?;
+        if !self.cursor.accept("in") {
+            return Ok((self.range((item, item_name))?, Vec::new()));
+        }
+        let number = |value: u32| (Expression::Number(value.into()), value.to_string());
+        let (source, source_name) = self.spelled(Self::reference)?;
+        if let Some(length) = source.unindexed {
+            let counter = (self.written(item.scalar()?), item_name);
+            return Ok((Range { counter, from: number(0), to: number(length - 1) }, Vec::new()));
+        }
+        if source.kind != Type::Scalar(Scalar::Channel) {
+            return Err(source.name.error(format!("`{source_name}` is neither an array nor a channel")));
+        }
+        let (counter, channel, mut cells) = (self.loop_counter(&item.name)?, source.place, Vec::new());
+        self.cells_of(item.place, item.kind, &mut cells)?;
+        let patterns = cells.iter().map(|cell| Pattern::Store(self.written(cell.clone()))).collect();
+        let take = Receive { channel: channel.clone(), patterns, random: false, keeps: false };
+        let put =
+            Send { channel: channel.clone(), values: cells.into_iter().map(Expression::Read).collect(), sorted: false };
+        let to = (Expression::Length(channel), format!("len({source_name})"));
+        let rotation = vec![
+            (format!("{source_name}?{item_name}"), Action::Receive(take)),
+            (format!("{source_name}!{item_name}"), Action::Send(put)),
+        ];
+        Ok((Range { counter: (self.written(counter), "(for)".into()), from: number(0), to }, rotation))
+    }
+}
+
+/// Braces beside `unless` only group, and have no control point.
+fn unwrapped(statement: Statement) -> Sequence {
+    match statement.kind {
+        StatementKind::Block(BlockKind::Plain, body) if statement.labels.is_empty() => body,
+        _ => vec![statement],
+    }
+}
+
+/// As in SPIN, a labelled block grows to enclose its escape.
+fn guarded(main: Statement, escape: Sequence) -> Statement {
+    let site = main.site.clone();
+    let unless = |main| Statement { labels: Vec::new(), site, kind: StatementKind::Unless { main, escape } };
+    match main.kind {
+        StatementKind::Block(kind @ (BlockKind::Plain | BlockKind::Atomic), body) if !main.labels.is_empty() => {
+            Statement { kind: StatementKind::Block(kind, vec![unless(body)]), ..main }
+        }
+        _ => unless(unwrapped(main)),
+    }
+}
