@@ -11,6 +11,7 @@ mod flood;
 mod graph;
 mod id;
 mod narrow;
+pub mod search;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod worklist;

@@ -1,0 +1,45 @@
+//! An automaton's strongly connected components. An accepted run ends up in one of them, so they are searched apart.
+
+use std::collections::BTreeMap;
+
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use super::{Automaton, AutomatonState, Mark};
+
+pub(crate) struct Component {
+    /// In order.
+    pub states: Vec<AutomatonState>,
+    /// Whether a run that stays here can be accepted.
+    pub accepting: bool,
+    /// The marks that such a run might miss.
+    pub marks: Vec<Mark>,
+}
+
+impl Automaton {
+    /// Each component comes after all that it leads to.
+    pub(crate) fn components(&self) -> Vec<Component> {
+        let mut graph = DiGraph::<(), (), usize>::default();
+        for _ in self.states() {
+            graph.add_node(());
+        }
+        for state in self.states() {
+            graph.extend_with_edges(self.leaving(state).iter().map(|transition| (state.0, transition.target.0)));
+        }
+        let state = |node: NodeIndex<usize>| AutomatonState(node.index());
+        let components = petgraph::algo::kosaraju_scc(&graph).into_iter();
+        components.map(|nodes| self.component(nodes.into_iter().map(state).collect())).collect()
+    }
+
+    fn component(&self, mut states: Vec<AutomatonState>) -> Component {
+        states.sort_unstable();
+        let leaving = states.iter().flat_map(|&state| self.leaving(state));
+        let inner: Vec<_> = leaving.filter(|transition| states.binary_search(&transition.target).is_ok()).collect();
+        let mut postponements = BTreeMap::<Mark, usize>::new();
+        for &mark in inner.iter().flat_map(|transition| &transition.postponed) {
+            *postponements.entry(mark).or_default() += 1;
+        }
+        let can_be_met = |(mark, &count): (&Mark, &usize)| count < inner.len() || self.marks[mark.0].is_some();
+        let accepting = !inner.is_empty() && postponements.iter().all(can_be_met);
+        Component { states, accepting, marks: postponements.into_keys().collect() }
+    }
+}

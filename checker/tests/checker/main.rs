@@ -1,0 +1,10 @@
+//! The checker against naive twins, written from the definitions, on seeded random graphs and formulas.
+
+mod ctl;
+mod lifting;
+mod ltl;
+mod naive_ctl;
+mod naive_ltl;
+mod shapes;
+mod support;
+mod translation;
