@@ -1,1 +1,32 @@
-//! Plans and runs a model-checking job.
+//! Plans and runs a job: read a model, explore it, minimise it, decide its properties, and say what was found.
+//!
+//! Every worker of a job calls [`Job::run`]. The leader's [`Record`] is the whole result.
+//!
+//! ```
+//! use statemill::{Job, Reductions, Request, Task, Verdict};
+//!
+//! let request = Request::new("examples/deadlock.pml").unwrap();
+//! let job = Job::new(request, Task::Check { only: Vec::new() }, Reductions::ALL);
+//! let record = statemill_cluster::simulate(1, 2, |worker| job.run(worker).unwrap()).remove(0);
+//! assert_eq!(record.properties[0].verdict, Verdict::Violated);
+//! ```
+
+mod check;
+mod errors;
+mod input;
+mod job;
+mod meter;
+mod plan;
+pub mod record;
+mod reductions;
+mod replay;
+mod temporal;
+mod trace;
+
+pub use job::{Job, Refusal, Task};
+pub use meter::resident_bytes;
+pub use record::{Record, Verdict};
+pub use reductions::Reductions;
+pub use replay::{Replay, replay};
+pub use statemill_language::{Format, Logic, Request};
+pub use trace::Trace;

@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::placement::Seat;
 use crate::rank::{Rank, SharedTransport};
@@ -62,9 +64,17 @@ impl Cluster {
 
     /// Agrees with the other ranks on a number of threads: the one wanted, or as many as each has cores of its own.
     pub fn place(&mut self, wanted_threads: Option<usize>) -> Placement {
+        Placement::plan(&self.all_gather(&Seat::of_this_process()), self.rank, wanted_threads)
+    }
+
+    /// The first rank's value, on every rank.
+    pub fn broadcast<T: Serialize + DeserializeOwned + Send + Sync>(&mut self, value: T) -> T {
+        self.all_gather(&value).swap_remove(0)
+    }
+
+    fn all_gather<T: Serialize + DeserializeOwned + Send + Sync>(&mut self, value: &T) -> Vec<T> {
         let one_thread = Placement { threads: 1, crowded: true, warning: None };
-        let seats = self.run(&one_thread, |worker| worker.all_gather_values(&Seat::of_this_process())).remove(0);
-        Placement::plan(&seats, self.rank, wanted_threads)
+        self.run(&one_thread, |worker| worker.all_gather_values(value)).remove(0)
     }
 
     /// Runs `program` on each of this rank's workers, while the other ranks do the same, and gives their results.

@@ -136,6 +136,14 @@ impl Worker {
         }
     }
 
+    /// Says how many states of the whole job wait to be expanded.
+    #[inline]
+    pub fn report_frontier(&self, states: u64) {
+        if self.is_leader() {
+            self.rank.progress.frontier.store(states, Ordering::Relaxed);
+        }
+    }
+
     /// Sends a record to any worker, this one included. It arrives in this superstep, whole, and after the records
     /// that this worker sent there before. Call [`poll`](Self::poll) at least every few thousand records.
     #[inline]

@@ -172,10 +172,11 @@ impl<'m> Search<'m, '_> {
 
     fn report(&self, worker: &Worker, expanded: u32) {
         let seen = self.shard.table.len();
+        // The hash gives all workers nearly the same share.
+        let (states, waiting) = (seen * worker.count(), (seen - expanded as usize) * worker.count());
+        worker.report_frontier(waiting as u64);
         worker.report(Some(f64::from(expanded) / seen.max(1) as f64), || {
-            // The hash gives all workers nearly the same share.
-            let (about, workers) = (if worker.count() > 1 { "about " } else { "" }, worker.count());
-            let (states, waiting) = (seen * workers, (seen - expanded as usize) * workers);
+            let about = if worker.count() > 1 { "about " } else { "" };
             format!("level {}, {about}{states} states, {waiting} to expand", self.level_ends.len() - 1)
         });
     }

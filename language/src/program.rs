@@ -16,6 +16,10 @@ pub(crate) trait Language: Send + Sync {
         &[]
     }
 
+    fn property_file(&self) -> Option<&Source> {
+        None
+    }
+
     /// How many properties came from the property file.
     fn file_properties(&self) -> usize {
         0
@@ -53,11 +57,12 @@ impl Program {
 
     /// The BLAKE3 hash of the model's text with its includes, in hexadecimal.
     pub fn hash(&self) -> String {
-        let mut hasher = blake3::Hasher::new();
-        for text in self.language.sources().iter().map(Source::text) {
-            hasher.update(&(text.len() as u64).to_le_bytes()).update(text.as_bytes());
-        }
-        hasher.finalize().to_string()
+        hash_of(self.language.sources().iter())
+    }
+
+    /// Like [`hash`](Self::hash), of every file that was read.
+    pub fn fingerprint(&self) -> String {
+        hash_of(self.language.sources().iter().chain(self.language.property_file()))
     }
 
     /// What the user should hear of, though it does not stop the job.
@@ -83,4 +88,12 @@ impl Program {
         };
         (0..specification.properties.len()).map(provenance).collect()
     }
+}
+
+fn hash_of<'a>(sources: impl Iterator<Item = &'a Source>) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for text in sources.map(Source::text) {
+        hasher.update(&(text.len() as u64).to_le_bytes()).update(text.as_bytes());
+    }
+    hasher.finalize().to_string()
 }

@@ -14,6 +14,14 @@ pub enum Format {
 const SUPPORTED: &str = "the formats are promela (.pml, .prom, .spin) and pnml (.pnml)";
 
 impl Format {
+    /// What `--format` calls it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Promela => "promela",
+            Self::Pnml => "pnml",
+        }
+    }
+
     /// The format that a file's extension stands for.
     pub fn of_path(path: &Path) -> Result<Self, Diagnostic> {
         let uncompressed = if path.extension().is_some_and(|last| last == "zst") { path.file_stem() } else { None };
@@ -52,14 +60,20 @@ pub enum Logic {
 }
 
 impl Logic {
+    pub const ALL: [Self; 3] = [Self::Ltl, Self::Ctl, Self::Invariant];
+
+    /// Its option, without the dashes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ltl => "ltl",
+            Self::Ctl => "ctl",
+            Self::Invariant => "invariant",
+        }
+    }
+
     /// A formula from the command line as a source, which errors call by its option.
     pub fn source(self, text: &str) -> Source {
-        let option = match self {
-            Self::Ltl => "--ltl",
-            Self::Ctl => "--ctl",
-            Self::Invariant => "--invariant",
-        };
-        Source::new(option, text)
+        Source::new(&format!("--{}", self.name()), text)
     }
 }
 

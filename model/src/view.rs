@@ -54,8 +54,13 @@ impl fmt::Display for Shown {
 impl Model {
     /// The entries that are present in `state`, in the order of the views.
     pub fn show(&self, state: &[i64]) -> Vec<(&str, Shown)> {
-        let entry = |view| self.show_view(view, state).expect("a view does not fault");
-        self.views.iter().filter_map(|view| Some((view.name.as_str(), entry(view)?))).collect()
+        let entries = self.views.iter().zip(self.show_each(state));
+        entries.filter_map(|(view, shown)| Some((view.name.as_str(), shown?))).collect()
+    }
+
+    /// For each view, what it shows in `state`, if it is present.
+    pub fn show_each(&self, state: &[i64]) -> impl Iterator<Item = Option<Shown>> {
+        self.views.iter().map(move |view| self.show_view(view, state).expect("a view does not fault"))
     }
 
     fn show_view(&self, view: &View, state: &[i64]) -> Result<Option<Shown>, Fault> {

@@ -15,10 +15,12 @@ mod index;
 mod prefetch;
 mod records;
 mod table;
+mod whole_file;
 mod width;
 
 pub use hash::hash_state;
 pub use huge_vec::{HugeVec, OutOfMemory};
 pub use prefetch::prefetch;
 pub use table::StateTable;
+pub use whole_file::WholeFile;
 pub use width::{AnyWidth, FixedWidth, Width};

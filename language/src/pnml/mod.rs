@@ -19,6 +19,7 @@ const MAX_COUNT: i64 = 1 << 60;
 struct LoadedNet {
     source: Source,
     specification: Specification,
+    property_file: Option<Source>,
     file_properties: usize,
 }
 
@@ -33,15 +34,16 @@ pub(crate) fn load(request: &Request) -> Result<Box<dyn Language>, Diagnostic> {
 
     let text = "no deadlock is reachable".into();
     let mut properties = vec![Property { name: "deadlock".into(), text, question: Question::Safety }];
-    if let Some(path) = &request.property_file {
-        properties.extend(contest::read(&Source::open(path)?, &vocabulary)?);
+    let property_file = request.property_file.as_deref().map(Source::open).transpose()?;
+    if let Some(file) = &property_file {
+        properties.extend(contest::read(file, &vocabulary)?);
     }
     let file_properties = properties.len() - 1;
     for (logic, name, text) in &request.formulas {
         let question = atom::question(*logic, text, &vocabulary)?;
         properties.push(Property { name: name.clone(), text: text.clone(), question });
     }
-    Ok(Box::new(LoadedNet { source, specification: Specification { model, properties }, file_properties }))
+    Ok(Box::new(LoadedNet { source, specification: Specification { model, properties }, property_file, file_properties }))
 }
 
 impl Language for LoadedNet {
@@ -51,6 +53,10 @@ impl Language for LoadedNet {
 
     fn lower(&self, _: &[Demand]) -> Result<Specification, Diagnostic> {
         Ok(self.specification.clone())
+    }
+
+    fn property_file(&self) -> Option<&Source> {
+        self.property_file.as_ref()
     }
 
     fn file_properties(&self) -> usize {

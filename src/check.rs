@@ -1,0 +1,142 @@
+//! Carries out a plan: one search, the verdicts that it gives, and then the formulas that need its graph.
+//!
+//! Nothing is said to hold unless the search was complete and met no runtime error.
+
+use statemill_cluster::Worker;
+use statemill_engine::{Exploration, Findings, Sighting, explore};
+use statemill_model::{Demand, Expr, Model, Valuation};
+
+use crate::meter::{Meter, Phase};
+use crate::plan::{Method, Plan};
+use crate::record::{Answer, Cause};
+use crate::trace::{Ending, Trace};
+use crate::{Record, Reductions, Verdict, errors, temporal};
+
+/// What the search alone says of a property.
+enum Finding<'f> {
+    Holds(Option<i64>),
+    /// A path to this state shows the verdict.
+    Reached(&'f Sighting, &'f Expr, Verdict),
+    /// An invariant holds, where the property asks for a state that violates it.
+    Unreachable,
+    Error(&'f Sighting, Cause),
+    /// The property's own expression cannot be evaluated in this state.
+    Faults(&'f Sighting, &'f Expr),
+    Unknown(&'f str),
+    NeedsGraph,
+}
+
+impl Finding<'_> {
+    fn sighting(&self) -> Option<&Sighting> {
+        match self {
+            Self::Reached(sighting, ..) | Self::Error(sighting, _) | Self::Faults(sighting, _) => Some(sighting),
+            _ => None,
+        }
+    }
+}
+
+pub(crate) fn run(
+    worker: &mut Worker,
+    meter: &mut Meter,
+    model: &Model,
+    plan: &Plan,
+    reductions: Reductions,
+    record: &mut Record,
+) -> Result<(), Vec<Demand>> {
+    meter.begin(worker, Phase::Explore);
+    let exploration = explore(worker, model, &plan.goals)?;
+    meter.note_exploration(&exploration, record);
+    let Exploration { findings, graph, mut space, is_complete, .. } = exploration;
+
+    meter.begin(worker, Phase::Check);
+    let found: Vec<_> = plan.properties.iter().map(|(_, method)| finding(method, plan, &findings, is_complete)).collect();
+    let is_reported = found.iter().any(|finding| matches!(finding, Finding::Error(_, Cause::Error)));
+    let fault = findings.fault.as_ref().filter(|_| !is_reported);
+    let sightings: Vec<_> = fault.into_iter().chain(found.iter().filter_map(Finding::sighting)).collect();
+    let mut paths = space.paths_to(worker, &sightings).into_iter();
+    let mut next_path = || paths.next().expect("there is a path for each sighting");
+    record.errors.extend(fault.map(|_| errors::describe(model, Cause::Error, next_path())));
+    record.unchecked.clone_from(&plan.unchecked);
+
+    let mut formulas = Vec::new();
+    for ((property, method), finding) in plan.properties.iter().zip(&found) {
+        if let (Method::Temporal(temporal), Finding::NeedsGraph) = (method, finding) {
+            formulas.push((record.properties.len(), temporal));
+        }
+        let mut answer = Answer::unknown(property);
+        answer_from(finding, model, &mut next_path, &mut answer);
+        record.properties.push(answer);
+    }
+    if !formulas.is_empty() {
+        let graph = graph.expect("a complete search gives the graph");
+        let atoms = plan.goals.atoms.as_deref().unwrap_or_default();
+        temporal::Space { model, atoms, states: &space, graph: &graph }.decide(worker, meter, &formulas, reductions, record);
+    }
+    Ok(())
+}
+
+fn finding<'f>(method: &'f Method, plan: &'f Plan, findings: &'f Findings, is_complete: bool) -> Finding<'f> {
+    let goals = &plan.goals;
+    let unless_faulty = |finding| match findings.fault {
+        Some(_) => Finding::Unknown("a runtime error is reachable"),
+        None => {
+            assert!(is_complete, "a search goes on while anything is undecided");
+            finding
+        }
+    };
+    match *method {
+        Method::Safety => match errors::in_order(findings).first() {
+            Some(&(cause, sighting)) => Finding::Error(sighting, cause),
+            None => unless_faulty(Finding::Holds(None)),
+        },
+        Method::Invariant { number, asks_for_violation } => {
+            let (probe, condition) = (&findings.invariants[number], &goals.invariants[number]);
+            match (&probe.violation, &probe.fault, asks_for_violation) {
+                (Some(sighting), _, false) => Finding::Reached(sighting, condition, Verdict::Violated),
+                (Some(sighting), _, true) => Finding::Reached(sighting, condition, Verdict::Holds),
+                (None, Some(sighting), _) => Finding::Faults(sighting, condition),
+                (None, None, false) => unless_faulty(Finding::Holds(None)),
+                (None, None, true) => unless_faulty(Finding::Unreachable),
+            }
+        }
+        Method::Bound(number) => match &findings.maxima[number].fault {
+            Some(sighting) => Finding::Faults(sighting, &goals.maxima[number]),
+            None => unless_faulty(Finding::Holds(findings.maxima[number].largest)),
+        },
+        Method::Temporal(ref temporal) => {
+            let faults = |atom: usize| Some(Finding::Faults(findings.atoms[atom].fault.as_ref()?, &goals.atoms.as_ref()?[atom]));
+            temporal.atoms().into_iter().find_map(faults).unwrap_or_else(|| unless_faulty(Finding::NeedsGraph))
+        }
+        Method::Undecidable(ref reason) => Finding::Unknown(reason),
+    }
+}
+
+fn answer_from(finding: &Finding, model: &Model, next_path: &mut impl FnMut() -> Vec<Valuation>, answer: &mut Answer) {
+    match *finding {
+        Finding::Holds(value) => (answer.verdict, answer.value) = (Verdict::Holds, value),
+        Finding::Unreachable => answer.verdict = Verdict::Violated,
+        Finding::Reached(_, condition, verdict) => {
+            answer.verdict = verdict;
+            let path = next_path();
+            if let Some(last) = path.last() {
+                assert_eq!(model.holds(condition, last), Ok(false), "the interpreter confirms the violation");
+                answer.trace = Some(Trace::replay(model, &path, Ending::Stop));
+            }
+        }
+        Finding::Error(_, cause) => {
+            let error = errors::describe(model, cause, next_path());
+            (answer.verdict, answer.cause) = (Verdict::Violated, Some(cause));
+            (answer.message, answer.trace) = (Some(error.message), error.trace);
+        }
+        Finding::Faults(_, expression) => {
+            let path = next_path();
+            if let Some(last) = path.last() {
+                let fault = model.evaluate(expression, last).expect_err("the interpreter confirms the fault");
+                answer.message = Some(format!("the property cannot be evaluated in a reachable state: {fault}"));
+                answer.trace = Some(Trace::replay(model, &path, Ending::Stop));
+            }
+        }
+        Finding::Unknown(reason) => answer.message = Some(reason.to_owned()),
+        Finding::NeedsGraph => {}
+    }
+}

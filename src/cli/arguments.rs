@@ -1,0 +1,150 @@
+//! The commands and options, and the jobs that they stand for.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use statemill::{Format, Job, Logic, Reductions, Refusal, Request, Task};
+
+const EXIT_STATUSES: &str = "\
+Exit status:
+   0  finished, and everything holds
+   1  a property is violated
+   2  bad input or usage
+   3  incomplete, or a verdict is unknown
+  70  a fault in Statemill itself";
+
+/// A model checker for models too large for one machine. The same commands run alone and under mpirun or srun.
+#[derive(Parser)]
+#[command(name = "statemill", version, after_help = EXIT_STATUSES, max_term_width = 120)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Explore a model, minimise it, and decide its properties
+    #[command(after_help = EXIT_STATUSES)]
+    Check(Check),
+    /// Count the whole state space, going on past errors
+    Explore(Explore),
+    /// Step through a trace from a run record
+    Replay(Replay),
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    model: ModelOptions,
+    #[command(flatten)]
+    properties: PropertyOptions,
+    /// The reductions permitted: a list of por, symmetry, slice and quotient, or all, or none
+    #[arg(long, value_name = "LIST", default_value = "all", help_heading = "Search")]
+    reduce: Reductions,
+    #[command(flatten)]
+    pub run: RunOptions,
+}
+
+#[derive(Args)]
+pub struct Explore {
+    #[command(flatten)]
+    model: ModelOptions,
+    /// The reductions permitted, as for check
+    #[arg(long, value_name = "LIST", default_value = "none", help_heading = "Search")]
+    reduce: Reductions,
+    #[command(flatten)]
+    pub run: RunOptions,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    /// The model that was checked; macros and formulas come from the record
+    pub model: PathBuf,
+    /// A run record, from --record or --json
+    #[arg(value_name = "RUN.json")]
+    pub record: PathBuf,
+    /// The property whose trace to show [default: the first that is violated]
+    #[arg(long, value_name = "NAME")]
+    pub only: Option<String>,
+    /// Print all steps at once, also on a terminal
+    #[arg(long)]
+    pub all: bool,
+}
+
+#[derive(Args)]
+struct ModelOptions {
+    /// Promela (.pml, .prom, .spin) or a place/transition net (.pnml)
+    model: PathBuf,
+    /// promela or pnml [default: by the extension]
+    #[arg(long, help_heading = "Model")]
+    format: Option<Format>,
+    /// Define a preprocessor macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = "Model")]
+    defines: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Properties (default: the model's own)")]
+struct PropertyOptions {
+    /// An LTL formula, such as '[] (try -> <> crit)'; repeatable
+    #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
+    ltl: Vec<String>,
+    /// A CTL formula, such as 'AG EF idle'; repeatable
+    #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
+    ctl: Vec<String>,
+    /// A condition for every reachable state; repeatable
+    #[arg(long, value_name = "CONDITION", allow_hyphen_values = true)]
+    invariant: Vec<String>,
+    /// A Model Checking Contest formula file
+    #[arg(long, value_name = "FILE")]
+    properties: Option<PathBuf>,
+    /// Just this one of the model's or the file's properties; repeatable
+    #[arg(long, value_name = "NAME")]
+    only: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct RunOptions {
+    /// Threads for each rank [default: its cores, divided among the ranks that share them]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Search")]
+    pub threads: Option<u16>,
+    /// Print the run record, and nothing else, on standard output
+    #[arg(long, help_heading = "Output")]
+    pub json: bool,
+    /// Write the run record to a file
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub record: Option<PathBuf>,
+    /// Show no progress
+    #[arg(long, short, help_heading = "Output")]
+    pub quiet: bool,
+}
+
+impl ModelOptions {
+    fn request(&self) -> Result<Request, Refusal> {
+        Ok(Request {
+            path: self.model.clone(),
+            format: self.format.map_or_else(|| Format::of_path(&self.model), Ok)?,
+            defines: self.defines.clone(),
+            formulas: Vec::new(),
+            property_file: None,
+        })
+    }
+}
+
+impl Check {
+    pub fn job(&self) -> Result<Job, Refusal> {
+        let PropertyOptions { ltl, ctl, invariant, properties, only } = &self.properties;
+        let mut request = Request { property_file: properties.clone(), ..self.model.request()? };
+        for (logic, texts) in [(Logic::Ltl, ltl), (Logic::Ctl, ctl), (Logic::Invariant, invariant)] {
+            let named = (1..).zip(texts).map(|(number, text)| (logic, format!("{}{number}", logic.name()), text.clone()));
+            request.formulas.extend(named);
+        }
+        Ok(Job::new(request, Task::Check { only: only.clone() }, self.reduce))
+    }
+}
+
+impl Explore {
+    pub fn job(&self) -> Result<Job, Refusal> {
+        Ok(Job::new(self.model.request()?, Task::Explore, self.reduce))
+    }
+}

@@ -1,0 +1,90 @@
+//! From the command line to an exit status. However many ranks run, the first speaks and all exit alike.
+
+mod arguments;
+mod faults;
+mod monitor;
+mod output;
+mod stepping;
+mod summary;
+mod trace_text;
+
+use std::time::{Duration, Instant};
+
+use clap::Parser;
+use statemill::{Job, Refusal};
+use statemill_cluster::{Cluster, Launch};
+
+use self::arguments::{Arguments, Command, RunOptions};
+use self::monitor::Monitor;
+use self::output::Output;
+
+const BAD_INPUT: u8 = 2;
+
+pub fn main() -> u8 {
+    let started = Instant::now();
+    faults::end_job_on_panic();
+    let launch = Launch::from_environment();
+    let mut cluster = match Cluster::join(launch) {
+        Ok(cluster) => cluster,
+        Err(error) if launch.task == 0 => return refuse(&Refusal(error.to_string())),
+        Err(_) => {
+            // A launcher ends all tasks when one fails, so give the first the time to say why.
+            std::thread::sleep(Duration::from_millis(500));
+            return BAD_INPUT;
+        }
+    };
+    let status = match Arguments::try_parse() {
+        Ok(arguments) => execute(&mut cluster, arguments.command, started),
+        Err(usage) => {
+            if cluster.rank() == 0 {
+                _ = usage.print();
+            }
+            Ok(if usage.use_stderr() { BAD_INPUT } else { 0 })
+        }
+    };
+    let status = if cluster.rank() == 0 { status.unwrap_or_else(|refusal| refuse(&refusal)) } else { 0 };
+    let status = cluster.broadcast(status);
+    cluster.leave();
+    status
+}
+
+fn refuse(refusal: &Refusal) -> u8 {
+    output::to_stderr(format_args!("error: {refusal}"));
+    BAD_INPUT
+}
+
+fn warn(warning: &str) {
+    output::to_stderr(format_args!("warning: {warning}"));
+}
+
+/// Only the first rank's result counts.
+fn execute(cluster: &mut Cluster, command: Command, started: Instant) -> Result<u8, Refusal> {
+    match command {
+        Command::Check(check) => run(cluster, check.job()?, &check.run, started),
+        Command::Explore(explore) => run(cluster, explore.job()?, &explore.run, started),
+        Command::Replay(replay) if cluster.rank() == 0 => statemill_cluster::simulate(1, 1, |_| stepping::run(&replay)).remove(0),
+        Command::Replay(_) => Ok(0),
+    }
+}
+
+fn run(cluster: &mut Cluster, job: Job, options: &RunOptions, started: Instant) -> Result<u8, Refusal> {
+    let is_first = cluster.rank() == 0;
+    let placement = cluster.place(options.threads.map(usize::from));
+    let output = is_first.then(|| Output::prepare(options)).transpose();
+    if cluster.broadcast(output.is_err()) {
+        return output.map(|_| BAD_INPUT);
+    }
+    placement.warning.iter().filter(|_| is_first).for_each(|warning| warn(warning));
+
+    let job = job.with_warnings(warn);
+    let monitor = is_first.then(|| Monitor::start(cluster.progress(), started, !options.quiet));
+    let record = cluster.run(&placement, |worker| job.run(worker)).swap_remove(0);
+    let series = monitor.map(Monitor::stop).unwrap_or_default();
+
+    let mut record = record?;
+    record.series = series;
+    record.command = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    record.seconds.total = started.elapsed().as_secs_f64();
+    output?.map(|output| output.write(&record)).transpose()?;
+    Ok(record.exit_status())
+}

@@ -1,0 +1,61 @@
+//! Where a result goes. A record file is checked before the job and replaced in one step after it.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use statemill::{Record, Refusal};
+use statemill_storage::WholeFile;
+
+use super::arguments::RunOptions;
+use super::summary;
+
+pub struct Output {
+    json: bool,
+    record: Option<PathBuf>,
+}
+
+impl Output {
+    pub fn prepare(options: &RunOptions) -> Result<Self, Refusal> {
+        if let Some(path) = &options.record {
+            WholeFile::check(path).map_err(|error| unwritable(path, &error))?;
+        }
+        Ok(Self { json: options.json, record: options.record.clone() })
+    }
+
+    /// Tries both places, so that a fault in one does not lose the result.
+    pub fn write(&self, record: &Record) -> Result<(), Refusal> {
+        let saved = self.record.as_ref().map_or(Ok(()), |path| save(path, record).map_err(|error| unwritable(path, &error)));
+        to_stdout(|out| if self.json { write_json(out, record) } else { summary::write(out, record, self.record.as_deref()) })?;
+        saved
+    }
+}
+
+fn save(path: &Path, record: &Record) -> io::Result<()> {
+    let mut file = BufWriter::new(WholeFile::create(path)?);
+    write_json(&mut file, record)?;
+    file.into_inner()?.commit()
+}
+
+fn write_json(out: &mut dyn Write, record: &Record) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, record)?;
+    writeln!(out)
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> Refusal {
+    Refusal(format!("{}: cannot write the record: {error}", path.display()))
+}
+
+/// A reader that has seen enough, as `head` does, is no error.
+pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Refusal> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Refusal(format!("cannot write the result: {error}"))),
+        _ => Ok(()),
+    }
+}
+
+/// One write, so that the lines of ranks do not mix. A closed log does not stop the job.
+pub fn to_stderr(line: impl Display) {
+    _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}

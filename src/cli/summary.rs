@@ -1,0 +1,93 @@
+//! A record for people: the traces first, and the verdicts last, where the tail of a log shows them.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use statemill::record::{Answer, QuotientSize};
+use statemill::{Record, Trace, Verdict};
+
+use super::trace_text::{self, printable};
+
+/// A longer trace is shown by its two ends.
+const STEPS_AT_EACH_END: usize = 100;
+const MAX_TEXT: usize = 100;
+
+pub fn write(out: &mut dyn Write, record: &Record, record_file: Option<&Path>) -> io::Result<()> {
+    for answer in &record.properties {
+        if let Some(trace) = &answer.trace {
+            trace_text::write_title(out, &answer.name, answer.verdict)?;
+            write_trace(out, trace, answer.message.as_deref(), record_file)?;
+        }
+    }
+    for error in &record.errors {
+        if let Some(trace) = &error.trace {
+            writeln!(out, "Trace to an error")?;
+            write_trace(out, trace, Some(&error.message), record_file)?;
+        }
+    }
+    write_sizes(out, record)?;
+    for error in &record.errors {
+        writeln!(out, "Found: {}", printable(&error.message))?;
+    }
+    if !record.unchecked.is_empty() {
+        writeln!(out, "Not checked: {}", printable(&record.unchecked.join(", ")))?;
+    }
+    if !record.properties.is_empty() {
+        writeln!(out)?;
+    }
+    let width = record.properties.iter().map(|answer| answer.name.chars().count()).max().unwrap_or(0);
+    record.properties.iter().try_for_each(|answer| write_verdict(out, answer, width))
+}
+
+fn write_trace(out: &mut dyn Write, trace: &Trace, message: Option<&str>, record_file: Option<&Path>) -> io::Result<()> {
+    let left_out = STEPS_AT_EACH_END + 1..trace.state_count().saturating_sub(STEPS_AT_EACH_END);
+    for state in 0..trace.state_count() {
+        if !left_out.contains(&state) {
+            trace_text::write_step(out, trace, state)?;
+        } else if state == left_out.start {
+            let hint = if record_file.is_some() { "`statemill replay` shows" } else { "--record keeps" };
+            writeln!(out, "        ... {} more steps; {hint} them all", left_out.len())?;
+        }
+    }
+    trace_text::write_ending(out, trace, message)?;
+    writeln!(out)
+}
+
+fn write_sizes(out: &mut dyn Write, record: &Record) -> io::Result<()> {
+    let Record { states, transitions, depth, .. } = record;
+    let extent = if record.complete { "" } else { " (stopped early)" };
+    writeln!(out, "Explored: {}, {}, depth {depth}{extent}", count(*states, "state"), count(*transitions, "transition"))?;
+    if let Some(QuotientSize { equivalence, divergence, states, transitions, rounds, .. }) = record.quotient {
+        let kind = if divergence { "divergence-sensitive " } else { "" };
+        let sizes = [count(states, "state"), count(transitions, "transition"), count(rounds, "round")].join(", ");
+        writeln!(out, "Quotient: {sizes} ({kind}{equivalence})")?;
+    }
+    for left_out in &record.left_out {
+        writeln!(out, "No {}: {}", left_out.reduction, left_out.reason)?;
+    }
+    let (ranks, threads) = (record.ranks.len() as u64, record.ranks[0].threads as u64);
+    let peak = record.ranks.iter().map(|rank| rank.peak_memory_bytes).max().unwrap_or(0) >> 20;
+    let (seconds, threads) = (record.seconds.total, count(threads, "thread"));
+    match ranks {
+        1 => writeln!(out, "Used: {seconds:.2} s on {threads}, {peak} MiB"),
+        _ => writeln!(out, "Used: {seconds:.2} s on {ranks} ranks of {threads}, at most {peak} MiB each"),
+    }
+}
+
+fn write_verdict(out: &mut dyn Write, answer: &Answer, name_width: usize) -> io::Result<()> {
+    let verdict = match (answer.value, answer.verdict) {
+        (Some(value), _) => format!("= {value}"),
+        (None, Verdict::Holds) => "holds".into(),
+        (None, Verdict::Violated) => "VIOLATED".into(),
+        (None, Verdict::Unknown) => "UNKNOWN".into(),
+    };
+    let remark = answer.message.clone().unwrap_or_else(|| match answer.text.char_indices().nth(MAX_TEXT) {
+        Some((end, _)) => format!("{}...", &answer.text[..end]),
+        None => answer.text.clone(),
+    });
+    writeln!(out, "{:name_width$}  {verdict:8}  {}", printable(&answer.name), printable(&remark))
+}
+
+fn count(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", indicatif::HumanCount(number), if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,59 @@
+//! Failed assertions, deadlocks and runtime errors: confirmed on the interpreter, and put in the model's terms.
+
+use statemill_engine::{Findings, Sighting};
+use statemill_model::{Interpreter, Model, NodeId, StepEnd, Valuation};
+
+use crate::record::{Cause, ModelError};
+use crate::trace::{Ending, Trace, statement_text};
+
+/// The errors that a search found, the one with the shortest trace first.
+pub(crate) fn in_order(findings: &Findings) -> Vec<(Cause, &Sighting)> {
+    let kinds = [(Cause::Deadlock, &findings.deadlock), (Cause::Error, &findings.fault), (Cause::Assertion, &findings.assertion)];
+    let mut found: Vec<_> = kinds.into_iter().filter_map(|(cause, sighting)| Some((cause, sighting.as_ref()?))).collect();
+    found.sort_by_key(|(_, sighting)| sighting.level);
+    found
+}
+
+/// The error in the last state of `path`, which is empty on all workers but the leader.
+pub(crate) fn describe(model: &Model, cause: Cause, mut path: Vec<Valuation>) -> ModelError {
+    let Some(last) = path.last() else {
+        return ModelError { cause, message: String::new(), trace: None };
+    };
+    let error = find(model, cause, last).expect("the interpreter confirms the error");
+    let ending = if error.successor.is_some() { Ending::FailedAssertion } else { Ending::Stop };
+    path.extend(error.successor);
+    ModelError { cause, message: error.message, trace: Some(Trace::replay(model, &path, ending)) }
+}
+
+pub(crate) struct Found {
+    pub message: String,
+    /// Where the step that fails an assertion leads, unless it goes on to fault.
+    pub successor: Option<Valuation>,
+}
+
+/// The first error of this cause in `state`.
+pub(crate) fn find(model: &Model, cause: Cause, state: &[i64]) -> Option<Found> {
+    let latest_statement = |path: &[NodeId]| {
+        path.iter().rev().find_map(|&node| model.origin(node)).map_or("a step".into(), |origin| statement_text(origin, true))
+    };
+    let (mut first, mut has_steps) = (None, false);
+    Interpreter::new(model).steps(state, |step| {
+        has_steps = true;
+        match (cause, step.failed_assertion, step.end) {
+            _ if first.is_some() => {}
+            (Cause::Assertion, Some(position), end) => {
+                let successor = if let StepEnd::State(successor) = end { Some(successor.to_vec()) } else { None };
+                let message = format!("assertion failed: {}", latest_statement(&step.path[..=position]));
+                first = Some(Found { message, successor });
+            }
+            (Cause::Error, _, StepEnd::Fault(fault)) => {
+                first = Some(Found { message: format!("{fault}: {}", latest_statement(step.path)), successor: None });
+            }
+            _ => {}
+        }
+    });
+    if cause == Cause::Deadlock && !has_steps && model.holds(&model.valid_end, state) != Ok(true) {
+        return Some(Found { message: "deadlock: nothing can move".into(), successor: None });
+    }
+    first
+}

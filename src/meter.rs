@@ -1,0 +1,121 @@
+//! Where a worker's time goes, phase by phase, and what its rank has used in the end.
+
+use std::time::{Duration, Instant};
+
+use statemill_cluster::{Worker, host_name};
+use statemill_engine::Exploration;
+
+use crate::Record;
+use crate::record::{ByPhase, RankUsage, Spent};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Phase {
+    /// Reading, lowering and compiling the model.
+    Compile,
+    Explore,
+    Minimize,
+    /// Deciding formulas and building traces.
+    Check,
+}
+
+impl Phase {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Compile => "compile",
+            Self::Explore => "explore",
+            Self::Minimize => "minimize",
+            Self::Check => "check",
+        }
+    }
+}
+
+pub(crate) struct Meter {
+    /// The phase under way, when it began, and how long the worker had waited by then.
+    current: (Phase, Instant, Duration),
+    spent: [Spent; 4],
+    owned_states: u64,
+}
+
+impl Meter {
+    pub fn start(worker: &Worker) -> Self {
+        worker.begin_phase(Phase::Compile.name());
+        Self { current: (Phase::Compile, Instant::now(), worker.traffic().waiting), spent: Default::default(), owned_states: 0 }
+    }
+
+    pub fn begin(&mut self, worker: &Worker, phase: Phase) {
+        self.close_phase(worker);
+        self.current.0 = phase;
+        worker.begin_phase(phase.name());
+    }
+
+    fn close_phase(&mut self, worker: &Worker) {
+        let (phase, began, waited) = self.current;
+        self.current = (phase, Instant::now(), worker.traffic().waiting);
+        let waiting = (self.current.2 - waited).as_secs_f64();
+        self.spent[phase as usize].waiting += waiting;
+        self.spent[phase as usize].computing += (self.current.1 - began).as_secs_f64() - waiting;
+    }
+
+    pub fn note_exploration(&mut self, exploration: &Exploration, record: &mut Record) {
+        (record.states, record.transitions) = (exploration.states, exploration.transitions);
+        (record.depth, record.complete) = (exploration.depth, exploration.is_complete);
+        self.owned_states = exploration.space.owned_states() as u64;
+        // Code is compiled in the middle of the search, when it has become worth it.
+        self.spent[Phase::Compile as usize].computing += exploration.compile_time.as_secs_f64();
+        self.spent[Phase::Explore as usize].computing -= exploration.compile_time.as_secs_f64();
+    }
+
+    /// Collective.
+    pub fn finish(mut self, worker: &mut Worker, record: &mut Record) {
+        self.close_phase(worker);
+        // The peak is read when all threads have come this far.
+        worker.sum([]);
+        let traffic = worker.traffic();
+        let own = RankUsage {
+            host: host_name(),
+            threads: 1,
+            states: self.owned_states,
+            peak_memory_bytes: process_memory("VmHWM:"),
+            disk_bytes: 0,
+            sent_bytes: traffic.sent_bytes,
+            messages: traffic.messages,
+            seconds: ByPhase::from(self.spent),
+        };
+        record.ranks = worker.all_gather_values(&own).chunks(worker.threads()).map(usage_of_rank).collect();
+        record.seconds.phases = ByPhase::from(self.spent.map(|spent| spent.computing + spent.waiting + spent.disk));
+        record.seconds.total = record.seconds.phases.each().into_iter().sum();
+    }
+}
+
+/// Counts are summed over the threads, and times averaged.
+fn usage_of_rank(threads: &[RankUsage]) -> RankUsage {
+    let sum = |count: fn(&RankUsage) -> u64| threads.iter().map(count).sum();
+    let mean = |phase: usize, part: fn(&Spent) -> f64| {
+        threads.iter().map(|thread| part(thread.seconds.each()[phase])).sum::<f64>() / threads.len() as f64
+    };
+    let spent = |phase| Spent {
+        computing: mean(phase, |spent| spent.computing),
+        waiting: mean(phase, |spent| spent.waiting),
+        disk: mean(phase, |spent| spent.disk),
+    };
+    RankUsage {
+        threads: threads.len(),
+        states: sum(|thread| thread.states),
+        sent_bytes: sum(|thread| thread.sent_bytes),
+        messages: sum(|thread| thread.messages),
+        seconds: ByPhase::from(std::array::from_fn(spent)),
+        ..threads[0].clone()
+    }
+}
+
+/// This process's resident memory now.
+pub fn resident_bytes() -> u64 {
+    process_memory("VmRSS:")
+}
+
+/// A figure of Linux's for this process; 0 on other systems. `getrusage` would count the launcher's peak too.
+fn process_memory(field: &str) -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB")?.trim().parse::<u64>().ok());
+    kibibytes.unwrap_or(0) << 10
+}

@@ -1,0 +1,146 @@
+//! Which properties a job decides, and by what method: while exploring if possible, else on the graph.
+
+use statemill_checker::translate;
+use statemill_engine::Goals;
+use statemill_language::Provenance;
+use statemill_model::{Expr, Formula, Property, Question, Specification};
+
+use crate::Refusal;
+
+/// How many names an error lists.
+const NAMES_LISTED: usize = 100;
+
+pub(crate) enum Method {
+    Safety,
+    /// Decided by whether the goals' invariant of this number holds. A path to a violation of that is a
+    /// counterexample, or, for a property that asks for such a path, a witness.
+    Invariant { number: usize, asks_for_violation: bool },
+    /// The goals' maximum of this number.
+    Bound(usize),
+    Temporal(Temporal),
+    Undecidable(String),
+}
+
+/// Its atoms are numbered as in the goals.
+pub(crate) struct Temporal {
+    pub formula: Formula<usize>,
+    pub is_ltl: bool,
+}
+
+impl Temporal {
+    pub fn atoms(&self) -> Vec<usize> {
+        fn collect(formula: &Formula<usize>, atoms: &mut Vec<usize>) {
+            match formula {
+                Formula::Atom(atom) => atoms.push(*atom),
+                _ => formula.operands().iter().for_each(|operand| collect(operand, atoms)),
+            }
+        }
+        let mut atoms = Vec::new();
+        collect(&self.formula, &mut atoms);
+        atoms
+    }
+}
+
+pub(crate) struct Plan<'s> {
+    pub properties: Vec<(&'s Property, Method)>,
+    /// The names of the properties of the model and its property file that were not chosen.
+    pub unchecked: Vec<String>,
+    pub goals: Goals,
+}
+
+impl<'s> Plan<'s> {
+    pub fn new(specification: &'s Specification, provenances: &[Provenance], only: &[String]) -> Result<Self, Refusal> {
+        let properties = &specification.properties;
+        if let Some(unknown) = only.iter().find(|name| properties.iter().all(|property| property.name != **name)) {
+            let mut names: Vec<_> = properties.iter().take(NAMES_LISTED).map(|property| &property.name[..]).collect();
+            names.extend((properties.len() > NAMES_LISTED).then_some("..."));
+            return Err(Refusal(format!("--only: no property is called `{unknown}`; there are: {}", names.join(", "))));
+        }
+        let has_others = provenances.iter().any(|from| matches!(from, Provenance::File | Provenance::Request));
+        let mut plan = Self { properties: Vec::new(), unchecked: Vec::new(), goals: Goals::default() };
+        for (property, provenance) in properties.iter().zip(provenances) {
+            let is_chosen = only.contains(&property.name)
+                || match provenance {
+                    Provenance::Model => only.is_empty() && !has_others,
+                    Provenance::Optional => false,
+                    Provenance::File => only.is_empty(),
+                    Provenance::Request => true,
+                };
+            if is_chosen {
+                let method = plan.method(&property.question, specification.model.initial_states.len());
+                plan.properties.push((property, method));
+            } else if *provenance != Provenance::Optional {
+                plan.unchecked.push(property.name.clone());
+            }
+        }
+        Ok(plan)
+    }
+
+    fn method(&mut self, question: &Question, initial_states: usize) -> Method {
+        match question {
+            Question::Safety => {
+                self.goals.safety = true;
+                Method::Safety
+            }
+            Question::Invariant(condition) => self.invariant(condition.clone(), false),
+            Question::Bound(value) => {
+                self.goals.maxima.push(value.clone());
+                Method::Bound(self.goals.maxima.len() - 1)
+            }
+            Question::Ltl(formula) => match always(formula) {
+                Some(condition) => self.invariant(condition, false),
+                None => self.temporal(formula, true),
+            },
+            Question::Ctl(formula) => match reachability(formula) {
+                // Each initial state would need a path of its own.
+                Some((condition, negated)) if !negated || initial_states == 1 => self.invariant(condition, negated),
+                _ => self.temporal(formula, false),
+            },
+            Question::Unsupported(reason) => Method::Undecidable(reason.clone()),
+        }
+    }
+
+    fn invariant(&mut self, condition: Expr, asks_for_violation: bool) -> Method {
+        self.goals.invariants.push(condition);
+        Method::Invariant { number: self.goals.invariants.len() - 1, asks_for_violation }
+    }
+
+    fn temporal(&mut self, formula: &Formula<Expr>, is_ltl: bool) -> Method {
+        let mut atoms = self.goals.atoms.clone().unwrap_or_default();
+        let formula = formula.number_atoms(&mut atoms);
+        // Better to learn now than after the search that the automaton is too large.
+        if is_ltl && let Err(too_large) = translate(&formula.clone().negated()) {
+            return Method::Undecidable(too_large.to_string());
+        }
+        self.goals.atoms = Some(atoms);
+        Method::Temporal(Temporal { formula, is_ltl })
+    }
+}
+
+/// The `p` of `G p`, or the negated `p` of `!F p`.
+fn always(formula: &Formula<Expr>) -> Option<Expr> {
+    match formula {
+        Formula::Always(operand) => operand.as_condition(),
+        Formula::Not(operand) => never(operand),
+        _ => None,
+    }
+}
+
+/// The condition that holds all along a path on which `formula` fails.
+fn never(formula: &Formula<Expr>) -> Option<Expr> {
+    match formula {
+        Formula::Eventually(operand) => operand.as_condition().map(Expr::negation),
+        Formula::Not(operand) => always(operand),
+        _ => None,
+    }
+}
+
+/// The formula as `AG condition`, and whether that is negated.
+fn reachability(formula: &Formula<Expr>) -> Option<(Expr, bool)> {
+    match formula {
+        Formula::ForAll(path) => Some((always(path)?, false)),
+        Formula::Exists(path) => Some((never(path)?, true)),
+        Formula::Not(operand) => reachability(operand).map(|(condition, negated)| (condition, !negated)),
+        _ => None,
+    }
+}

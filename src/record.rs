@@ -1,0 +1,200 @@
+//! The run record, which `docs/record.md` describes. Users keep these files: a field is never renamed or taken away.
+
+use serde::{Deserialize, Serialize};
+use statemill_language::Request;
+use statemill_model::Property;
+
+use crate::Trace;
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Record {
+    pub format: u32,
+    pub version: &'static str,
+    pub command: Vec<String>,
+    pub model: ModelSource,
+    pub states: u64,
+    pub transitions: u64,
+    pub depth: usize,
+    /// Whether the counts are those of the whole state space. A search stops when everything is decided.
+    pub complete: bool,
+    pub resumed_states: u64,
+    pub reductions: Vec<&'static str>,
+    pub left_out: Vec<LeftOut>,
+    pub quotient: Option<QuotientSize>,
+    pub properties: Vec<Answer>,
+    pub unchecked: Vec<String>,
+    pub errors: Vec<ModelError>,
+    pub stopped: Option<Stopped>,
+    pub seconds: Seconds,
+    pub ranks: Vec<RankUsage>,
+    pub series: Vec<Sample>,
+}
+
+impl Record {
+    pub(crate) fn about(request: &Request, hash: String) -> Self {
+        let formulas = request.formulas.iter().map(|(logic, name, text)| GivenFormula {
+            logic: logic.name().into(),
+            name: name.clone(),
+            text: text.clone(),
+        });
+        let model = ModelSource {
+            path: request.path.to_string_lossy().into_owned(),
+            hash,
+            format: request.format.name().into(),
+            defines: request.defines.clone(),
+            formulas: formulas.collect(),
+        };
+        Self { format: FORMAT, version: env!("CARGO_PKG_VERSION"), model, ..Self::default() }
+    }
+
+    pub fn exit_status(&self) -> u8 {
+        let any = |verdict| self.properties.iter().any(|answer| answer.verdict == verdict);
+        match (any(Verdict::Violated), any(Verdict::Unknown) || self.stopped.is_some()) {
+            (true, _) => 1,
+            (false, true) => 3,
+            (false, false) => 0,
+        }
+    }
+}
+
+/// All that decides which states the model has. A formula can: a label that it names becomes a control point.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ModelSource {
+    pub path: String,
+    pub hash: String,
+    pub format: String,
+    pub defines: Vec<String>,
+    pub formulas: Vec<GivenFormula>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GivenFormula {
+    pub logic: String,
+    pub name: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct LeftOut {
+    pub reduction: &'static str,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct QuotientSize {
+    pub equivalence: &'static str,
+    pub divergence: bool,
+    pub states: u64,
+    pub transitions: u64,
+    pub rounds: u64,
+    pub k: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Holds,
+    Violated,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Cause {
+    Assertion,
+    Deadlock,
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Answer {
+    pub name: String,
+    pub text: String,
+    pub verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    /// What went wrong, or why the verdict is unknown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    pub trace: Option<Trace>,
+}
+
+impl Answer {
+    pub(crate) fn unknown(property: &Property) -> Self {
+        let (name, text) = (property.name.clone(), property.text.clone());
+        Self { name, text, verdict: Verdict::Unknown, value: None, cause: None, message: None, trace: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct ModelError {
+    pub cause: Cause,
+    pub message: String,
+    pub trace: Option<Trace>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Stopped {
+    pub reason: &'static str,
+    pub resumable: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Seconds {
+    pub total: f64,
+    #[serde(flatten)]
+    pub phases: ByPhase<f64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ByPhase<T> {
+    pub compile: T,
+    pub explore: T,
+    pub minimize: T,
+    pub check: T,
+}
+
+impl<T> ByPhase<T> {
+    pub fn each(&self) -> [&T; 4] {
+        [&self.compile, &self.explore, &self.minimize, &self.check]
+    }
+}
+
+impl<T> From<[T; 4]> for ByPhase<T> {
+    fn from([compile, explore, minimize, check]: [T; 4]) -> Self {
+        Self { compile, explore, minimize, check }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Spent {
+    pub computing: f64,
+    pub waiting: f64,
+    pub disk: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RankUsage {
+    pub host: String,
+    pub threads: usize,
+    pub states: u64,
+    pub peak_memory_bytes: u64,
+    pub disk_bytes: u64,
+    pub sent_bytes: u64,
+    pub messages: u64,
+    pub seconds: ByPhase<Spent>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Sample {
+    pub seconds: f64,
+    pub phase: String,
+    /// Of the whole job.
+    pub frontier: u64,
+    /// Of the first rank.
+    pub memory_bytes: u64,
+}

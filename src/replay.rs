@@ -1,0 +1,213 @@
+//! Runs a recorded trace again on the interpreter, against the model as it is now.
+//!
+//! A record has states only as they are shown, so several real states may fit. All are followed.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use statemill_language::{Logic, Program, Request, Source};
+use statemill_model::{Demand, Interpreter, Model, StepEnd, Valuation};
+
+use crate::input::Input;
+use crate::record::{Cause, FORMAT, ModelSource};
+use crate::trace::{Json, STUTTER, step_text};
+use crate::{Refusal, Trace, Verdict, errors};
+
+/// A recorded trace that the model can take.
+#[derive(Debug)]
+pub struct Replay {
+    pub name: String,
+    pub verdict: Verdict,
+    pub message: Option<String>,
+    pub trace: Trace,
+    /// Whether the model's text differs from the one that the record was made of.
+    pub model_changed: bool,
+}
+
+#[derive(Deserialize)]
+struct Recorded {
+    model: ModelSource,
+    properties: Vec<RecordedAnswer>,
+    errors: Vec<RecordedAnswer>,
+}
+
+/// An entry of `errors` has no name or verdict.
+#[derive(Deserialize)]
+struct RecordedAnswer {
+    name: Option<String>,
+    verdict: Option<Verdict>,
+    cause: Option<Cause>,
+    message: Option<String>,
+    trace: Option<RecordedTrace>,
+}
+
+impl RecordedAnswer {
+    fn name(&self) -> &str {
+        self.name.as_deref().unwrap_or(match self.cause {
+            Some(Cause::Assertion) => "assertion",
+            Some(Cause::Deadlock) => "deadlock",
+            _ => "error",
+        })
+    }
+
+    fn verdict(&self) -> Verdict {
+        self.verdict.unwrap_or(Verdict::Violated)
+    }
+}
+
+#[derive(Deserialize)]
+struct RecordedTrace {
+    states: Vec<Map<String, Value>>,
+    steps: Vec<String>,
+    loop_start: Option<usize>,
+}
+
+enum Failure {
+    Outgrown(Vec<Demand>),
+    Mismatch(String),
+}
+
+/// Replays the trace called `name`, or else the record's first counterexample, or else its first trace.
+pub fn replay(model_path: &Path, record_path: &Path, name: Option<&str>) -> Result<Replay, Refusal> {
+    let refusal = |cause: String| Refusal(format!("{}: {cause}", record_path.display()));
+    let recorded = read(Source::open(record_path)?.text()).map_err(refusal)?;
+    let (answer, trace) = choose(&recorded, name).map_err(refusal)?;
+    let program = Program::load(&request(model_path, &recorded.model).map_err(refusal)?)?;
+    let mut demands = Vec::new();
+    loop {
+        let model = program.lower(&demands)?.model;
+        match follow(&model, trace, answer.cause) {
+            Ok(states) => {
+                return Ok(Replay {
+                    name: answer.name().to_owned(),
+                    verdict: answer.verdict(),
+                    message: answer.message.clone(),
+                    trace: Trace::with_steps(&model, &states, trace.steps.clone(), trace.loop_start),
+                    model_changed: program.hash() != recorded.model.hash,
+                });
+            }
+            Err(Failure::Outgrown(more)) => Input::add_demands(&mut demands, more),
+            Err(Failure::Mismatch(cause)) => {
+                let changed = if program.hash() == recorded.model.hash { "" } else { "; the model has changed since the run" };
+                return Err(refusal(format!("the trace of `{}` does not fit {}: {cause}{changed}", answer.name(), model_path.display())));
+            }
+        }
+    }
+}
+
+fn read(text: &str) -> Result<Recorded, String> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u32,
+    }
+    let no_record = |error| format!("this is no run record: {error}");
+    match serde_json::from_str::<Versioned>(text).map_err(no_record)?.format {
+        FORMAT => serde_json::from_str(text).map_err(no_record),
+        other => Err(format!("the record has format {other}, and this version reads format {FORMAT}")),
+    }
+}
+
+fn choose<'r>(recorded: &'r Recorded, name: Option<&str>) -> Result<(&'r RecordedAnswer, &'r RecordedTrace), String> {
+    let answers = recorded.properties.iter().chain(&recorded.errors);
+    let traced: Vec<_> = answers.filter_map(|answer| Some((answer, answer.trace.as_ref()?))).collect();
+    let chosen = match name {
+        Some(name) => traced.iter().find(|(answer, _)| answer.name() == name),
+        None => traced.iter().find(|(answer, _)| answer.verdict() == Verdict::Violated).or(traced.first()),
+    };
+    chosen.copied().ok_or_else(|| match (name, traced.iter().map(|(answer, _)| answer.name()).collect::<Vec<_>>()) {
+        (Some(name), names) if !names.is_empty() => format!("there is no trace for `{name}`, only for: {}", names.join(", ")),
+        _ => "the record has no trace".into(),
+    })
+}
+
+fn request(path: &Path, source: &ModelSource) -> Result<Request, String> {
+    let formulas = source.formulas.iter().map(|formula| {
+        let logic = Logic::ALL.into_iter().find(|logic| logic.name() == formula.logic);
+        Ok((logic.ok_or_else(|| format!("unknown logic `{}`", formula.logic))?, formula.name.clone(), formula.text.clone()))
+    });
+    Ok(Request {
+        path: path.to_owned(),
+        format: source.format.parse()?,
+        defines: source.defines.clone(),
+        formulas: formulas.collect::<Result<_, String>>()?,
+        property_file: None,
+    })
+}
+
+/// Real states that look like the recorded ones, are joined by the recorded steps, and end as recorded.
+fn follow(model: &Model, trace: &RecordedTrace, cause: Option<Cause>) -> Result<Vec<Valuation>, Failure> {
+    let RecordedTrace { states, steps, loop_start } = trace;
+    let mismatch = |cause: &str| Failure::Mismatch(cause.to_owned());
+    if steps.len() + 1 != states.len() + usize::from(loop_start.is_some()) || loop_start.unwrap_or(0) >= states.len() {
+        return Err(mismatch("its states, steps and loop do not agree in number"));
+    }
+    let fits = |state: &[i64], at: usize| {
+        let shown = model.show(state);
+        let agrees = |(name, value): &(&str, _)| states[at].get(*name) == serde_json::to_value(Json(value)).ok().as_ref();
+        shown.len() == states[at].len() && shown.iter().all(agrees)
+    };
+    // For each recorded state, the real ones that fit, each with the position of its parent.
+    let mut layers = vec![model.initial_states.iter().filter(|state| fits(state, 0)).map(|state| (state.clone(), 0)).collect::<Vec<_>>()];
+    if layers[0].is_empty() {
+        return Err(mismatch("the initial state differs"));
+    }
+    let mut interpreter = Interpreter::new(model);
+    for (at, step) in steps.iter().enumerate().take(states.len() - 1) {
+        let mut next = Vec::new();
+        for (parent, (state, _)) in layers[at].iter().enumerate() {
+            let successors = successors_by(&mut interpreter, model, state, step)?;
+            next.extend(successors.into_iter().filter(|state| fits(state, at + 1)).map(|state| (state, parent)));
+        }
+        next.sort_unstable();
+        next.dedup_by(|later, earlier| later.0 == earlier.0);
+        if next.is_empty() {
+            return Err(mismatch(&format!("step {} (`{step}`) cannot be taken, or leads elsewhere", at + 1)));
+        }
+        layers.push(next);
+    }
+    for mut position in 0..layers[layers.len() - 1].len() {
+        let mut run: Vec<_> = layers.iter().rev().map(|layer| {
+            let state;
+            (state, position) = layer[position].clone();
+            state
+        }).collect();
+        run.reverse();
+        if ends_as_recorded(&mut interpreter, model, &run, trace, cause)? {
+            return Ok(run);
+        }
+    }
+    Err(mismatch("every step can be taken, but it does not end as recorded"))
+}
+
+fn ends_as_recorded(
+    interpreter: &mut Interpreter,
+    model: &Model,
+    run: &[Valuation],
+    trace: &RecordedTrace,
+    cause: Option<Cause>,
+) -> Result<bool, Failure> {
+    let last = &run[run.len() - 1];
+    Ok(match (trace.loop_start.zip(trace.steps.last()), cause) {
+        (Some((_, step)), _) if step == STUTTER => {
+            let mut is_stuck = true;
+            interpreter.steps(last, |_| is_stuck = false);
+            is_stuck
+        }
+        (Some((start, step)), _) => successors_by(interpreter, model, last, step)?.contains(&run[start]),
+        // The step that fails is the last one, or the one after if it goes on to fault.
+        (None, Some(Cause::Assertion)) => run.iter().rev().take(2).any(|state| errors::find(model, Cause::Assertion, state).is_some()),
+        (None, Some(cause)) => errors::find(model, cause, last).is_some(),
+        (None, None) => true,
+    })
+}
+
+fn successors_by(interpreter: &mut Interpreter, model: &Model, state: &[i64], text: &str) -> Result<Vec<Valuation>, Failure> {
+    let (mut successors, mut demands) = (Vec::new(), Vec::new());
+    interpreter.steps(state, |step| match step.end {
+        StepEnd::State(successor) if step_text(model, step.path) == text => successors.push(successor.to_vec()),
+        StepEnd::Outgrown(demand) => demands.push(demand),
+        _ => {}
+    });
+    if demands.is_empty() { Ok(successors) } else { Err(Failure::Outgrown(demands)) }
+}

@@ -1,0 +1,133 @@
+//! Decides CTL and LTL formulas on the quotient of the graph, and lifts their paths back to real states.
+//!
+//! The formulas without X share one divergence-sensitive branching quotient, and those with X one strong quotient.
+
+use std::cell::RefCell;
+
+use statemill_checker::{self as checker, Checker, Path, QuotientKind, holds_on_lasso, lift};
+use statemill_cluster::Worker;
+use statemill_engine::StateSpace;
+use statemill_graph::{Graph, LocalId, Relay};
+use statemill_model::{Expr, Model};
+use statemill_partition::{Equivalence, Options, Quotient, minimize};
+
+use crate::meter::{Meter, Phase};
+use crate::plan::Temporal;
+use crate::record::{Answer, QuotientSize};
+use crate::trace::{Ending, Trace};
+use crate::{Record, Reductions, Verdict};
+
+/// A formula, after the position of its answer in the record.
+type Numbered<'a> = (usize, &'a Temporal);
+
+/// A model that has been explored whole.
+pub(crate) struct Space<'a> {
+    pub model: &'a Model,
+    pub atoms: &'a [Expr],
+    pub states: &'a StateSpace<'a>,
+    pub graph: &'a Graph,
+}
+
+impl Space<'_> {
+    pub fn decide(&self, worker: &mut Worker, meter: &mut Meter, formulas: &[Numbered], reductions: Reductions, record: &mut Record) {
+        if !reductions.quotient {
+            let key = |state| self.states.tie_breaker(state);
+            let checker = Checker::new(self.graph, &key);
+            for &(position, temporal) in formulas {
+                let verdict = check(worker, &checker, temporal);
+                self.answer(worker, temporal, verdict, &mut record.properties[position]);
+            }
+            return;
+        }
+        record.reductions.push("quotient");
+        let (with_next, without_next): (Vec<_>, Vec<_>) = formulas.iter().partition(|(_, temporal)| temporal.formula.has_next());
+        for (kind, formulas) in [(QuotientKind::Stuttering, without_next), (QuotientKind::Strong, with_next)] {
+            if !formulas.is_empty() {
+                self.decide_on_quotient(worker, meter, kind, &formulas, record);
+            }
+        }
+    }
+
+    fn decide_on_quotient(&self, worker: &mut Worker, meter: &mut Meter, kind: QuotientKind, formulas: &[Numbered], record: &mut Record) {
+        meter.begin(worker, Phase::Minimize);
+        let mut atoms: Vec<_> = formulas.iter().flat_map(|(_, temporal)| temporal.atoms()).collect();
+        atoms.sort_unstable();
+        atoms.dedup();
+        let (equivalence, name, divergence) = match kind {
+            QuotientKind::Strong => (Equivalence::Strong, "strong", false),
+            QuotientKind::Stuttering => (Equivalence::DivergenceBranching, "branching", true),
+        };
+        let quotient = minimize(worker, self.graph, &Options::new(equivalence, atoms));
+        let (states, transitions) = (quotient.graph.total_states, quotient.graph.total_edges);
+        if record.quotient.as_ref().is_none_or(|earlier| earlier.states < states) {
+            let rounds = quotient.rounds;
+            record.quotient = Some(QuotientSize { equivalence: name, divergence, states, transitions, rounds, k: None });
+        }
+
+        meter.begin(worker, Phase::Check);
+        let keys = self.least_keys(worker, &quotient);
+        let (key_of_block, key) = (|block: LocalId| keys[block.index()], |state| self.states.tie_breaker(state));
+        let checker = Checker::new(&quotient.graph, &key_of_block);
+        for &(position, temporal) in formulas {
+            let mut verdict = check(worker, &checker, temporal);
+            verdict.path = verdict.path.map(|path| lift(worker, self.graph, |state| quotient.block(state), kind, &key, &path));
+            self.answer(worker, temporal, verdict, &mut record.properties[position]);
+        }
+    }
+
+    /// For each of this worker's blocks, the least tie-breaker of a member: a name that no worker count changes.
+    fn least_keys(&self, worker: &mut Worker, quotient: &Quotient) -> Vec<u64> {
+        const RECENT: usize = 1 << 12;
+        let numbering = quotient.graph.numbering;
+        let keys = RefCell::new(vec![u64::MAX; quotient.graph.len()]);
+        let keep_least = |[block, key]: [u64; 2]| {
+            let least = &mut keys.borrow_mut()[block as usize];
+            *least = key.min(*least);
+            None::<(_, [u64; 2])>
+        };
+        let mut relay = Relay::new(worker, keep_least, |_| {});
+        // A large block would otherwise send its owner a key for every member.
+        let mut recent = vec![None; RECENT];
+        for state in self.graph.states() {
+            let (block, key) = (quotient.block(state), self.states.tie_breaker(state));
+            let sent = &mut recent[block.0 as usize % RECENT];
+            if !sent.is_some_and(|(same, least)| same == block && least <= key) {
+                *sent = Some((block, key));
+                relay.post(numbering.owner(block), [numbering.local(block).0.into(), key]);
+            }
+        }
+        relay.finish();
+        keys.into_inner()
+    }
+
+    fn answer(&self, worker: &mut Worker, temporal: &Temporal, verdict: checker::Verdict, answer: &mut Answer) {
+        answer.verdict = if verdict.holds { Verdict::Holds } else { Verdict::Violated };
+        answer.trace = verdict.path.and_then(|path| self.trace(worker, temporal, &path));
+    }
+
+    fn trace(&self, worker: &mut Worker, temporal: &Temporal, path: &Path) -> Option<Trace> {
+        let states = self.states.valuations(worker, &path.states);
+        let ending = match path.ending {
+            checker::Ending::Stop => Ending::Stop,
+            checker::Ending::Loop(start) => Ending::Loop(start),
+            checker::Ending::Deadlock if temporal.is_ltl => Ending::Stutter,
+            checker::Ending::Deadlock => Ending::Deadlock,
+        };
+        let trace = worker.is_leader().then(|| Trace::replay(self.model, &states, ending))?;
+        if temporal.is_ltl {
+            let truth = |&atom: &usize, at: usize| self.model.holds(&self.atoms[atom], &states[at]).expect("no atom faults");
+            // Every continuation of a finite counterexample violates the formula, so staying put does.
+            let loop_start = trace.loop_start.unwrap_or(states.len() - 1);
+            assert!(!holds_on_lasso(&temporal.formula, states.len(), loop_start, truth), "a counterexample violates its formula");
+        }
+        Some(trace)
+    }
+}
+
+fn check(worker: &mut Worker, checker: &Checker, temporal: &Temporal) -> checker::Verdict {
+    if temporal.is_ltl {
+        checker.check_ltl(worker, &temporal.formula).expect("the plan has translated it")
+    } else {
+        checker.check_ctl(worker, &temporal.formula)
+    }
+}

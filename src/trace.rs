@@ -1,0 +1,173 @@
+//! A run of the model in the user's terms. Making one replays it on the reference interpreter, so a trace that the
+//! model cannot take is never shown.
+//!
+//! Only the changes are kept, as a trace may have a million states.
+
+use serde::ser::{Serialize, SerializeSeq, SerializeStruct, Serializer};
+use statemill_model::{Interpreter, Model, NodeId, Origin, Shown, StepEnd, Valuation};
+
+/// The step of a run that stays in a deadlock.
+pub(crate) const STUTTER: &str = "stutter";
+/// A step's text has at most twice as many statements: its first and its last.
+const STATEMENTS_AT_EACH_END: usize = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Stop,
+    /// The last step fails an assertion.
+    FailedAssertion,
+    /// One more step leads back to the state at this index.
+    Loop(usize),
+    /// The last state has no step, and repeats for ever.
+    Stutter,
+    /// The last state has no step, so the path is maximal.
+    Deadlock,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Trace {
+    names: Vec<String>,
+    /// For each state, the entries that differ from the state before. An entry without a value has gone.
+    changes: Vec<Vec<(usize, Option<Shown>)>>,
+    /// The step from each state to the next, and from the last one back if there is a loop.
+    pub steps: Vec<String>,
+    pub loop_start: Option<usize>,
+}
+
+impl Trace {
+    /// # Panics
+    /// If the states are no run of the model with that ending.
+    pub(crate) fn replay(model: &Model, states: &[Valuation], ending: Ending) -> Self {
+        assert!(model.initial_states.contains(&states[0]), "a trace starts in an initial state");
+        let (mut interpreter, last) = (Interpreter::new(model), states.len() - 1);
+        let mut step = |from: usize, to: usize| {
+            let must_fail = ending == Ending::FailedAssertion && to == last;
+            let mut text = None;
+            interpreter.steps(&states[from], |step| {
+                let arrives = matches!(step.end, StepEnd::State(successor) if *successor == states[to]);
+                if arrives && (!must_fail || step.failed_assertion.is_some()) {
+                    text.get_or_insert_with(|| step_text(model, step.path));
+                }
+            });
+            text.expect("the interpreter confirms each step of a trace")
+        };
+        let mut steps: Vec<_> = (0..last).map(|from| step(from, from + 1)).collect();
+        let loop_start = match ending {
+            Ending::Stop | Ending::FailedAssertion => None,
+            Ending::Loop(start) => {
+                steps.push(step(last, start));
+                Some(start)
+            }
+            Ending::Stutter | Ending::Deadlock => {
+                interpreter.steps(&states[last], |_| panic!("the interpreter finds a step where a trace ends"));
+                steps.extend((ending == Ending::Stutter).then(|| STUTTER.to_owned()));
+                (ending == Ending::Stutter).then_some(last)
+            }
+        };
+        Self::with_steps(model, states, steps, loop_start)
+    }
+
+    pub(crate) fn with_steps(model: &Model, states: &[Valuation], steps: Vec<String>, loop_start: Option<usize>) -> Self {
+        let mut current = vec![None; model.views.len()];
+        let mut changes_to = |state: &Valuation| {
+            let mut changes = Vec::new();
+            for (entry, shown) in model.show_each(state).enumerate() {
+                if current[entry] != shown {
+                    current[entry].clone_from(&shown);
+                    changes.push((entry, shown));
+                }
+            }
+            changes
+        };
+        let names = model.views.iter().map(|view| view.name.clone()).collect();
+        Self { names, changes: states.iter().map(&mut changes_to).collect(), steps, loop_start }
+    }
+
+    pub fn state_count(&self) -> usize {
+        self.changes.len()
+    }
+
+    /// Whether it ends by repeating a state that has no step.
+    pub fn stutters(&self) -> bool {
+        self.steps.last().is_some_and(|step| step == STUTTER)
+    }
+
+    /// The entries in which a state differs from the one before it; for the first, all. One without a value has gone.
+    pub fn changes(&self, state: usize) -> impl Iterator<Item = (&str, Option<&Shown>)> {
+        self.changes[state].iter().map(|(entry, shown)| (&self.names[*entry][..], shown.as_ref()))
+    }
+
+    /// All entries of a state. This goes through the states before it.
+    pub fn state(&self, state: usize) -> Vec<(&str, &Shown)> {
+        let mut current = vec![None; self.names.len()];
+        self.changes[..=state].iter().flatten().for_each(|(entry, shown)| current[*entry] = shown.as_ref());
+        self.present(&current).collect()
+    }
+
+    fn present<'t>(&'t self, values: &[Option<&'t Shown>]) -> impl Iterator<Item = (&'t str, &'t Shown)> {
+        self.names.iter().zip(values).filter_map(|(name, shown)| Some((&name[..], (*shown)?)))
+    }
+}
+
+/// Such as `P[0] m.pml:7 x++`.
+pub(crate) fn statement_text(origin: &Origin, with_actor: bool) -> String {
+    let Origin { actor, file, line, text } = origin;
+    match actor {
+        Some(actor) if with_actor => format!("{actor} {file}:{line} {text}"),
+        _ => format!("{file}:{line} {text}"),
+    }
+}
+
+/// The statements that a step runs. An actor is named where it takes over.
+pub(crate) fn step_text(model: &Model, path: &[NodeId]) -> String {
+    let origins: Vec<_> = path.iter().filter_map(|&node| model.origin(node)).collect();
+    let left_out = STATEMENTS_AT_EACH_END..origins.len().saturating_sub(STATEMENTS_AT_EACH_END);
+    let text = |at: usize| match at {
+        _ if !left_out.contains(&at) => Some(statement_text(origins[at], at == 0 || origins[at - 1].actor != origins[at].actor)),
+        _ => (at == left_out.start).then(|| format!("({} more)", left_out.len())),
+    };
+    (0..origins.len()).filter_map(text).collect::<Vec<_>>().join("; ")
+}
+
+/// A value as the run record has it.
+pub(crate) struct Json<'a>(pub &'a Shown);
+
+impl Serialize for Json<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Shown::Number(number) => serializer.serialize_i64(*number),
+            Shown::Symbol(name) => serializer.serialize_str(name),
+            Shown::List(items) => serializer.collect_seq(items.iter().map(Json)),
+        }
+    }
+}
+
+struct States<'t>(&'t Trace);
+
+impl Serialize for States<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        struct State<'t>(&'t Trace, &'t [Option<&'t Shown>]);
+        impl Serialize for State<'_> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_map(self.0.present(self.1).map(|(name, shown)| (name, Json(shown))))
+            }
+        }
+        let mut states = serializer.serialize_seq(Some(self.0.state_count()))?;
+        let mut current = vec![None; self.0.names.len()];
+        for changes in &self.0.changes {
+            changes.iter().for_each(|(entry, shown)| current[*entry] = shown.as_ref());
+            states.serialize_element(&State(self.0, &current))?;
+        }
+        states.end()
+    }
+}
+
+impl Serialize for Trace {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut trace = serializer.serialize_struct("Trace", 3)?;
+        trace.serialize_field("states", &States(self))?;
+        trace.serialize_field("steps", &self.steps)?;
+        trace.serialize_field("loop_start", &self.loop_start)?;
+        trace.end()
+    }
+}

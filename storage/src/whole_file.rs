@@ -1,0 +1,62 @@
+//! A file that appears under its name only when it is whole.
+
+use std::fs::{File, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+
+/// Written under a temporary name beside its target, and removed if dropped before [`commit`](Self::commit).
+/// A target that is no regular file, such as `/dev/null` or a pipe, is written directly: renaming would replace it.
+pub struct WholeFile {
+    file: File,
+    renaming: Option<(TempPath, PathBuf)>,
+}
+
+impl WholeFile {
+    pub fn create(path: &Path) -> io::Result<Self> {
+        if is_special(path)? {
+            return Ok(Self { file: File::options().write(true).open(path)?, renaming: None });
+        }
+        // Through a symbolic link, the file that it names is replaced.
+        let target = if path.exists() { path.canonicalize()? } else { std::path::absolute(path)? };
+        let folder = target.parent().ok_or(ErrorKind::IsADirectory)?;
+        let mut builder = tempfile::Builder::new();
+        // The umask applies, as it would to a file made directly.
+        builder.prefix(".statemill-").permissions(Permissions::from_mode(0o666));
+        let created = builder.tempfile_in(folder).map_err(|error| io::Error::from(error.kind()));
+        let (file, temporary) = created?.into_parts();
+        Ok(Self { file, renaming: Some((temporary, target)) })
+    }
+
+    /// Whether such a file could be made, for finding out before a long job. Nothing is left behind.
+    pub fn check(path: &Path) -> io::Result<()> {
+        if is_special(path)? { Ok(()) } else { Self::create(path).map(drop) }
+    }
+
+    pub fn commit(self) -> io::Result<()> {
+        if let Some((temporary, target)) = self.renaming {
+            self.file.sync_all()?;
+            temporary.persist(target)?;
+        }
+        Ok(())
+    }
+}
+
+fn is_special(path: &Path) -> io::Result<bool> {
+    if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        return Err(ErrorKind::IsADirectory.into());
+    }
+    Ok(path.exists() && !path.is_file())
+}
+
+impl Write for WholeFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
