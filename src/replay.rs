@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use statemill_language::{Logic, Program, Request, Source};
+use statemill_language::{Logic, Program, Request};
 use statemill_model::{Demand, Interpreter, Model, StepEnd, Valuation};
 
 use crate::input::Input;
@@ -71,7 +71,8 @@ enum Failure {
 /// Replays the trace called `name`, or else the record's first counterexample, or else its first trace.
 pub fn replay(model_path: &Path, record_path: &Path, name: Option<&str>) -> Result<Replay, Refusal> {
     let refusal = |cause: String| Refusal(format!("{}: {cause}", record_path.display()));
-    let recorded = read(Source::open(record_path)?.text()).map_err(refusal)?;
+    let bytes = std::fs::read(record_path).map_err(|error| refusal(format!("cannot read the file: {error}")))?;
+    let recorded = read(&encoding_rs::UTF_8.decode(&bytes).0).map_err(refusal)?;
     let (answer, trace) = choose(&recorded, name).map_err(refusal)?;
     let program = Program::load(&request(model_path, &recorded.model).map_err(refusal)?)?;
     let mut demands = Vec::new();

@@ -2,12 +2,10 @@
 //!
 //! The formulas without X share one divergence-sensitive branching quotient, and those with X one strong quotient.
 
-use std::cell::RefCell;
-
 use statemill_checker::{self as checker, Checker, Path, QuotientKind, holds_on_lasso, lift};
 use statemill_cluster::Worker;
 use statemill_engine::StateSpace;
-use statemill_graph::{Graph, LocalId, Relay};
+use statemill_graph::{Courier, Graph, LocalId};
 use statemill_model::{Expr, Model};
 use statemill_partition::{Equivalence, Options, Quotient, minimize};
 
@@ -79,13 +77,9 @@ impl Space<'_> {
     fn least_keys(&self, worker: &mut Worker, quotient: &Quotient) -> Vec<u64> {
         const RECENT: usize = 1 << 12;
         let numbering = quotient.graph.numbering;
-        let keys = RefCell::new(vec![u64::MAX; quotient.graph.len()]);
-        let keep_least = |[block, key]: [u64; 2]| {
-            let least = &mut keys.borrow_mut()[block as usize];
-            *least = key.min(*least);
-            None::<(_, [u64; 2])>
-        };
-        let mut relay = Relay::new(worker, keep_least, |_| {});
+        let mut keys = vec![u64::MAX; quotient.graph.len()];
+        let mut keep_least = |[block, key]: [u64; 2]| keys[block as usize] = key.min(keys[block as usize]);
+        let mut courier = Courier::new(worker);
         // A large block would otherwise send its owner a key for every member.
         let mut recent = vec![None; RECENT];
         for state in self.graph.states() {
@@ -93,11 +87,11 @@ impl Space<'_> {
             let sent = &mut recent[block.0 as usize % RECENT];
             if !sent.is_some_and(|(same, least)| same == block && least <= key) {
                 *sent = Some((block, key));
-                relay.post(numbering.owner(block), [numbering.local(block).0.into(), key]);
+                courier.post(numbering.owner(block), [numbering.local(block).0.into(), key], &mut keep_least);
             }
         }
-        relay.finish();
-        keys.into_inner()
+        courier.finish([], keep_least);
+        keys
     }
 
     fn answer(&self, worker: &mut Worker, temporal: &Temporal, verdict: checker::Verdict, answer: &mut Answer) {

@@ -12,7 +12,7 @@ pub fn end_job_on_panic() {
     let describe = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         if let Some(shortage) = panic.payload().downcast_ref::<OutOfMemory>() {
-            to_stderr(format_args!("error: on {}: {shortage}", host_name()));
+            to_stderr(format_args!("error: {} refused {} more MiB of memory", host_name(), shortage.bytes >> 20));
             Cluster::abort(INCOMPLETE);
         }
         describe(panic);
