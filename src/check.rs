@@ -49,7 +49,8 @@ pub(crate) fn run(
     let Exploration { findings, graph, mut space, is_complete, .. } = exploration;
 
     meter.begin(worker, Phase::Check);
-    let found: Vec<_> = plan.properties.iter().map(|(_, method)| finding(method, plan, &findings, is_complete)).collect();
+    let found: Vec<_> =
+        plan.properties.iter().map(|(_, method)| finding(method, plan, &findings, is_complete)).collect();
     let is_reported = found.iter().any(|finding| matches!(finding, Finding::Error(_, Cause::Error)));
     let fault = findings.fault.as_ref().filter(|_| !is_reported);
     let sightings: Vec<_> = fault.into_iter().chain(found.iter().filter_map(Finding::sighting)).collect();
@@ -70,7 +71,8 @@ pub(crate) fn run(
     if !formulas.is_empty() {
         let graph = graph.expect("a complete search gives the graph");
         let atoms = plan.goals.atoms.as_deref().unwrap_or_default();
-        temporal::Space { model, atoms, states: &space, graph: &graph }.decide(worker, meter, &formulas, reductions, record);
+        temporal::Space { model, atoms, states: &space, graph: &graph }
+            .decide(worker, meter, &formulas, reductions, record);
     }
     Ok(())
 }
@@ -104,7 +106,8 @@ fn finding<'f>(method: &'f Method, plan: &'f Plan, findings: &'f Findings, is_co
             None => unless_faulty(Finding::Holds(findings.maxima[number].largest)),
         },
         Method::Temporal(ref temporal) => {
-            let faults = |atom: usize| Some(Finding::Faults(findings.atoms[atom].fault.as_ref()?, &goals.atoms.as_ref()?[atom]));
+            let faults =
+                |atom: usize| Some(Finding::Faults(findings.atoms[atom].fault.as_ref()?, &goals.atoms.as_ref()?[atom]));
             temporal.atoms().into_iter().find_map(faults).unwrap_or_else(|| unless_faulty(Finding::NeedsGraph))
         }
         Method::Undecidable(ref reason) => Finding::Unknown(reason),

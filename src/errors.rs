@@ -8,8 +8,13 @@ use crate::trace::{Ending, Trace, statement_text};
 
 /// The errors that a search found, the one with the shortest trace first.
 pub(crate) fn in_order(findings: &Findings) -> Vec<(Cause, &Sighting)> {
-    let kinds = [(Cause::Deadlock, &findings.deadlock), (Cause::Error, &findings.fault), (Cause::Assertion, &findings.assertion)];
-    let mut found: Vec<_> = kinds.into_iter().filter_map(|(cause, sighting)| Some((cause, sighting.as_ref()?))).collect();
+    let kinds = [
+        (Cause::Deadlock, &findings.deadlock),
+        (Cause::Error, &findings.fault),
+        (Cause::Assertion, &findings.assertion),
+    ];
+    let mut found: Vec<_> =
+        kinds.into_iter().filter_map(|(cause, sighting)| Some((cause, sighting.as_ref()?))).collect();
     found.sort_by_key(|(_, sighting)| sighting.level);
     found
 }
@@ -34,7 +39,10 @@ pub(crate) struct Found {
 /// The first error of this cause in `state`.
 pub(crate) fn find(model: &Model, cause: Cause, state: &[i64]) -> Option<Found> {
     let latest_statement = |path: &[NodeId]| {
-        path.iter().rev().find_map(|&node| model.origin(node)).map_or("a step".into(), |origin| statement_text(origin, true))
+        path.iter()
+            .rev()
+            .find_map(|&node| model.origin(node))
+            .map_or("a step".into(), |origin| statement_text(origin, true))
     };
     let (mut first, mut has_steps) = (None, false);
     Interpreter::new(model).steps(state, |step| {

@@ -78,14 +78,21 @@ impl Job {
     }
 }
 
-fn count(worker: &mut Worker, meter: &mut Meter, specification: &Specification, record: &mut Record) -> Result<(), Vec<Demand>> {
+fn count(
+    worker: &mut Worker,
+    meter: &mut Meter,
+    specification: &Specification,
+    record: &mut Record,
+) -> Result<(), Vec<Demand>> {
     let model = &specification.model;
     meter.begin(worker, Phase::Explore);
     let mut exploration = explore(worker, model, &Goals { whole_space: true, ..Goals::default() })?;
     meter.note_exploration(&exploration, record);
     meter.begin(worker, Phase::Check);
     let sightings = errors::in_order(&exploration.findings);
-    let paths = exploration.space.paths_to(worker, &sightings.iter().map(|(_, sighting)| *sighting).collect::<Vec<_>>());
-    record.errors = sightings.iter().zip(paths).map(|((cause, _), path)| errors::describe(model, *cause, path)).collect();
+    let paths =
+        exploration.space.paths_to(worker, &sightings.iter().map(|(_, sighting)| *sighting).collect::<Vec<_>>());
+    record.errors =
+        sightings.iter().zip(paths).map(|((cause, _), path)| errors::describe(model, *cause, path)).collect();
     Ok(())
 }

@@ -39,7 +39,11 @@ pub(crate) struct Meter {
 impl Meter {
     pub fn start(worker: &Worker) -> Self {
         worker.begin_phase(Phase::Compile.name());
-        Self { current: (Phase::Compile, Instant::now(), worker.traffic().waiting), spent: Default::default(), owned_states: 0 }
+        Self {
+            current: (Phase::Compile, Instant::now(), worker.traffic().waiting),
+            spent: Default::default(),
+            owned_states: 0,
+        }
     }
 
     pub fn begin(&mut self, worker: &Worker, phase: Phase) {
@@ -116,6 +120,7 @@ pub fn resident_bytes() -> u64 {
 /// A figure of Linux's for this process; 0 on other systems. `getrusage` would count the launcher's peak too.
 fn process_memory(field: &str) -> u64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB")?.trim().parse::<u64>().ok());
+    let kibibytes =
+        status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB")?.trim().parse::<u64>().ok());
     kibibytes.unwrap_or(0) << 10
 }

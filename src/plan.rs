@@ -14,7 +14,10 @@ pub(crate) enum Method {
     Safety,
     /// Decided by whether the goals' invariant of this number holds. A path to a violation of that is a
     /// counterexample, or, for a property that asks for such a path, a witness.
-    Invariant { number: usize, asks_for_violation: bool },
+    Invariant {
+        number: usize,
+        asks_for_violation: bool,
+    },
     /// The goals' maximum of this number.
     Bound(usize),
     Temporal(Temporal),

@@ -90,8 +90,13 @@ pub fn replay(model_path: &Path, record_path: &Path, name: Option<&str>) -> Resu
             }
             Err(Failure::Outgrown(more)) => Input::add_demands(&mut demands, more),
             Err(Failure::Mismatch(cause)) => {
-                let changed = if program.hash() == recorded.model.hash { "" } else { "; the model has changed since the run" };
-                return Err(refusal(format!("the trace of `{}` does not fit {}: {cause}{changed}", answer.name(), model_path.display())));
+                let changed =
+                    if program.hash() == recorded.model.hash { "" } else { "; the model has changed since the run" };
+                return Err(refusal(format!(
+                    "the trace of `{}` does not fit {}: {cause}{changed}",
+                    answer.name(),
+                    model_path.display()
+                )));
             }
         }
     }
@@ -117,7 +122,9 @@ fn choose<'r>(recorded: &'r Recorded, name: Option<&str>) -> Result<(&'r Recorde
         None => traced.iter().find(|(answer, _)| answer.verdict() == Verdict::Violated).or(traced.first()),
     };
     chosen.copied().ok_or_else(|| match (name, traced.iter().map(|(answer, _)| answer.name()).collect::<Vec<_>>()) {
-        (Some(name), names) if !names.is_empty() => format!("there is no trace for `{name}`, only for: {}", names.join(", ")),
+        (Some(name), names) if !names.is_empty() => {
+            format!("there is no trace for `{name}`, only for: {}", names.join(", "))
+        }
         _ => "the record has no trace".into(),
     })
 }
@@ -125,7 +132,11 @@ fn choose<'r>(recorded: &'r Recorded, name: Option<&str>) -> Result<(&'r Recorde
 fn request(path: &Path, source: &ModelSource) -> Result<Request, String> {
     let formulas = source.formulas.iter().map(|formula| {
         let logic = Logic::ALL.into_iter().find(|logic| logic.name() == formula.logic);
-        Ok((logic.ok_or_else(|| format!("unknown logic `{}`", formula.logic))?, formula.name.clone(), formula.text.clone()))
+        Ok((
+            logic.ok_or_else(|| format!("unknown logic `{}`", formula.logic))?,
+            formula.name.clone(),
+            formula.text.clone(),
+        ))
     });
     Ok(Request {
         path: path.to_owned(),
@@ -145,11 +156,14 @@ fn follow(model: &Model, trace: &RecordedTrace, cause: Option<Cause>) -> Result<
     }
     let fits = |state: &[i64], at: usize| {
         let shown = model.show(state);
-        let agrees = |(name, value): &(&str, _)| states[at].get(*name) == serde_json::to_value(Json(value)).ok().as_ref();
+        let agrees =
+            |(name, value): &(&str, _)| states[at].get(*name) == serde_json::to_value(Json(value)).ok().as_ref();
         shown.len() == states[at].len() && shown.iter().all(agrees)
     };
     // For each recorded state, the real ones that fit, each with the position of its parent.
-    let mut layers = vec![model.initial_states.iter().filter(|state| fits(state, 0)).map(|state| (state.clone(), 0)).collect::<Vec<_>>()];
+    let mut layers = vec![
+        model.initial_states.iter().filter(|state| fits(state, 0)).map(|state| (state.clone(), 0)).collect::<Vec<_>>(),
+    ];
     if layers[0].is_empty() {
         return Err(mismatch("the initial state differs"));
     }
@@ -168,11 +182,15 @@ fn follow(model: &Model, trace: &RecordedTrace, cause: Option<Cause>) -> Result<
         layers.push(next);
     }
     for mut position in 0..layers[layers.len() - 1].len() {
-        let mut run: Vec<_> = layers.iter().rev().map(|layer| {
-            let state;
-            (state, position) = layer[position].clone();
-            state
-        }).collect();
+        let mut run: Vec<_> = layers
+            .iter()
+            .rev()
+            .map(|layer| {
+                let state;
+                (state, position) = layer[position].clone();
+                state
+            })
+            .collect();
         run.reverse();
         if ends_as_recorded(&mut interpreter, model, &run, trace, cause)? {
             return Ok(run);
@@ -197,13 +215,20 @@ fn ends_as_recorded(
         }
         (Some((start, step)), _) => successors_by(interpreter, model, last, step)?.contains(&run[start]),
         // The step that fails is the last one, or the one after if it goes on to fault.
-        (None, Some(Cause::Assertion)) => run.iter().rev().take(2).any(|state| errors::find(model, Cause::Assertion, state).is_some()),
+        (None, Some(Cause::Assertion)) => {
+            run.iter().rev().take(2).any(|state| errors::find(model, Cause::Assertion, state).is_some())
+        }
         (None, Some(cause)) => errors::find(model, cause, last).is_some(),
         (None, None) => true,
     })
 }
 
-fn successors_by(interpreter: &mut Interpreter, model: &Model, state: &[i64], text: &str) -> Result<Vec<Valuation>, Failure> {
+fn successors_by(
+    interpreter: &mut Interpreter,
+    model: &Model,
+    state: &[i64],
+    text: &str,
+) -> Result<Vec<Valuation>, Failure> {
     let (mut successors, mut demands) = (Vec::new(), Vec::new());
     interpreter.steps(state, |step| match step.end {
         StepEnd::State(successor) if step_text(model, step.path) == text => successors.push(successor.to_vec()),

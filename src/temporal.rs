@@ -27,7 +27,14 @@ pub(crate) struct Space<'a> {
 }
 
 impl Space<'_> {
-    pub fn decide(&self, worker: &mut Worker, meter: &mut Meter, formulas: &[Numbered], reductions: Reductions, record: &mut Record) {
+    pub fn decide(
+        &self,
+        worker: &mut Worker,
+        meter: &mut Meter,
+        formulas: &[Numbered],
+        reductions: Reductions,
+        record: &mut Record,
+    ) {
         if !reductions.quotient {
             let key = |state| self.states.tie_breaker(state);
             let checker = Checker::new(self.graph, &key);
@@ -38,7 +45,8 @@ impl Space<'_> {
             return;
         }
         record.reductions.push("quotient");
-        let (with_next, without_next): (Vec<_>, Vec<_>) = formulas.iter().partition(|(_, temporal)| temporal.formula.has_next());
+        let (with_next, without_next): (Vec<_>, Vec<_>) =
+            formulas.iter().partition(|(_, temporal)| temporal.formula.has_next());
         for (kind, formulas) in [(QuotientKind::Stuttering, without_next), (QuotientKind::Strong, with_next)] {
             if !formulas.is_empty() {
                 self.decide_on_quotient(worker, meter, kind, &formulas, record);
@@ -46,7 +54,14 @@ impl Space<'_> {
         }
     }
 
-    fn decide_on_quotient(&self, worker: &mut Worker, meter: &mut Meter, kind: QuotientKind, formulas: &[Numbered], record: &mut Record) {
+    fn decide_on_quotient(
+        &self,
+        worker: &mut Worker,
+        meter: &mut Meter,
+        kind: QuotientKind,
+        formulas: &[Numbered],
+        record: &mut Record,
+    ) {
         meter.begin(worker, Phase::Minimize);
         let mut atoms: Vec<_> = formulas.iter().flat_map(|(_, temporal)| temporal.atoms()).collect();
         atoms.sort_unstable();
@@ -59,7 +74,8 @@ impl Space<'_> {
         let (states, transitions) = (quotient.graph.total_states, quotient.graph.total_edges);
         if record.quotient.as_ref().is_none_or(|earlier| earlier.states < states) {
             let rounds = quotient.rounds;
-            record.quotient = Some(QuotientSize { equivalence: name, divergence, states, transitions, rounds, k: None });
+            record.quotient =
+                Some(QuotientSize { equivalence: name, divergence, states, transitions, rounds, k: None });
         }
 
         meter.begin(worker, Phase::Check);
@@ -68,7 +84,8 @@ impl Space<'_> {
         let checker = Checker::new(&quotient.graph, &key_of_block);
         for &(position, temporal) in formulas {
             let mut verdict = check(worker, &checker, temporal);
-            verdict.path = verdict.path.map(|path| lift(worker, self.graph, |state| quotient.block(state), kind, &key, &path));
+            verdict.path =
+                verdict.path.map(|path| lift(worker, self.graph, |state| quotient.block(state), kind, &key, &path));
             self.answer(worker, temporal, verdict, &mut record.properties[position]);
         }
     }
@@ -109,10 +126,14 @@ impl Space<'_> {
         };
         let trace = worker.is_leader().then(|| Trace::replay(self.model, &states, ending))?;
         if temporal.is_ltl {
-            let truth = |&atom: &usize, at: usize| self.model.holds(&self.atoms[atom], &states[at]).expect("no atom faults");
+            let truth =
+                |&atom: &usize, at: usize| self.model.holds(&self.atoms[atom], &states[at]).expect("no atom faults");
             // Every continuation of a finite counterexample violates the formula, so staying put does.
             let loop_start = trace.loop_start.unwrap_or(states.len() - 1);
-            assert!(!holds_on_lasso(&temporal.formula, states.len(), loop_start, truth), "a counterexample violates its formula");
+            assert!(
+                !holds_on_lasso(&temporal.formula, states.len(), loop_start, truth),
+                "a counterexample violates its formula"
+            );
         }
         Some(trace)
     }

@@ -67,7 +67,12 @@ impl Trace {
         Self::with_steps(model, states, steps, loop_start)
     }
 
-    pub(crate) fn with_steps(model: &Model, states: &[Valuation], steps: Vec<String>, loop_start: Option<usize>) -> Self {
+    pub(crate) fn with_steps(
+        model: &Model,
+        states: &[Valuation],
+        steps: Vec<String>,
+        loop_start: Option<usize>,
+    ) -> Self {
         let mut current = vec![None; model.views.len()];
         let mut changes_to = |state: &Valuation| {
             let mut changes = Vec::new();
@@ -123,7 +128,9 @@ pub(crate) fn step_text(model: &Model, path: &[NodeId]) -> String {
     let origins: Vec<_> = path.iter().filter_map(|&node| model.origin(node)).collect();
     let left_out = STATEMENTS_AT_EACH_END..origins.len().saturating_sub(STATEMENTS_AT_EACH_END);
     let text = |at: usize| match at {
-        _ if !left_out.contains(&at) => Some(statement_text(origins[at], at == 0 || origins[at - 1].actor != origins[at].actor)),
+        _ if !left_out.contains(&at) => {
+            Some(statement_text(origins[at], at == 0 || origins[at - 1].actor != origins[at].actor))
+        }
         _ => (at == left_out.start).then(|| format!("({} more)", left_out.len())),
     };
     (0..origins.len()).filter_map(text).collect::<Vec<_>>().join("; ")

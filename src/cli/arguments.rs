@@ -136,7 +136,8 @@ impl Check {
         let PropertyOptions { ltl, ctl, invariant, properties, only } = &self.properties;
         let mut request = Request { property_file: properties.clone(), ..self.model.request()? };
         for (logic, texts) in [(Logic::Ltl, ltl), (Logic::Ctl, ctl), (Logic::Invariant, invariant)] {
-            let named = (1..).zip(texts).map(|(number, text)| (logic, format!("{}{number}", logic.name()), text.clone()));
+            let named =
+                (1..).zip(texts).map(|(number, text)| (logic, format!("{}{number}", logic.name()), text.clone()));
             request.formulas.extend(named);
         }
         Ok(Job::new(request, Task::Check { only: only.clone() }, self.reduce))

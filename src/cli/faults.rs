@@ -16,7 +16,10 @@ pub fn end_job_on_panic() {
             Cluster::abort(INCOMPLETE);
         }
         describe(panic);
-        to_stderr(format_args!("error: a fault in Statemill itself, on {}; no verdict of this run counts", host_name()));
+        to_stderr(format_args!(
+            "error: a fault in Statemill itself, on {}; no verdict of this run counts",
+            host_name()
+        ));
         Cluster::abort(INTERNAL_FAULT);
     }));
 }

@@ -64,7 +64,9 @@ impl Monitor {
 enum Display {
     /// It clears itself when dropped.
     Bar(ProgressBar),
-    Lines { next: Duration },
+    Lines {
+        next: Duration,
+    },
 }
 
 impl Display {
@@ -85,7 +87,8 @@ impl Display {
             }
             Self::Lines { next } if elapsed >= *next => {
                 *next = elapsed + LINE_INTERVAL;
-                let (memory, separator) = (statemill::resident_bytes() >> 20, if detail.is_empty() { "" } else { ": " });
+                let (memory, separator) =
+                    (statemill::resident_bytes() >> 20, if detail.is_empty() { "" } else { ": " });
                 to_stderr(format_args!("[{:>6} s, {memory:>6} MiB] {phase}{separator}{detail}", elapsed.as_secs()));
             }
             _ => {}

@@ -25,8 +25,11 @@ impl Output {
 
     /// Tries both places, so that a fault in one does not lose the result.
     pub fn write(&self, record: &Record) -> Result<(), Refusal> {
-        let saved = self.record.as_ref().map_or(Ok(()), |path| save(path, record).map_err(|error| unwritable(path, &error)));
-        to_stdout(|out| if self.json { write_json(out, record) } else { summary::write(out, record, self.record.as_deref()) })?;
+        let saved =
+            self.record.as_ref().map_or(Ok(()), |path| save(path, record).map_err(|error| unwritable(path, &error)));
+        to_stdout(|out| {
+            if self.json { write_json(out, record) } else { summary::write(out, record, self.record.as_deref()) }
+        })?;
         saved
     }
 }
@@ -50,7 +53,9 @@ fn unwritable(path: &Path, error: &io::Error) -> Refusal {
 pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Refusal> {
     let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Refusal(format!("cannot write the result: {error}"))),
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Refusal(format!("cannot write the result: {error}")))
+        }
         _ => Ok(()),
     }
 }

@@ -39,7 +39,12 @@ pub fn write(out: &mut dyn Write, record: &Record, record_file: Option<&Path>) -
     record.properties.iter().try_for_each(|answer| write_verdict(out, answer, width))
 }
 
-fn write_trace(out: &mut dyn Write, trace: &Trace, message: Option<&str>, record_file: Option<&Path>) -> io::Result<()> {
+fn write_trace(
+    out: &mut dyn Write,
+    trace: &Trace,
+    message: Option<&str>,
+    record_file: Option<&Path>,
+) -> io::Result<()> {
     let left_out = STEPS_AT_EACH_END + 1..trace.state_count().saturating_sub(STEPS_AT_EACH_END);
     for state in 0..trace.state_count() {
         if !left_out.contains(&state) {
@@ -56,7 +61,12 @@ fn write_trace(out: &mut dyn Write, trace: &Trace, message: Option<&str>, record
 fn write_sizes(out: &mut dyn Write, record: &Record) -> io::Result<()> {
     let Record { states, transitions, depth, .. } = record;
     let extent = if record.complete { "" } else { " (stopped early)" };
-    writeln!(out, "Explored: {}, {}, depth {depth}{extent}", count(*states, "state"), count(*transitions, "transition"))?;
+    writeln!(
+        out,
+        "Explored: {}, {}, depth {depth}{extent}",
+        count(*states, "state"),
+        count(*transitions, "transition")
+    )?;
     if let Some(QuotientSize { equivalence, divergence, states, transitions, rounds, .. }) = record.quotient {
         let kind = if divergence { "divergence-sensitive " } else { "" };
         let sizes = [count(states, "state"), count(transitions, "transition"), count(rounds, "round")].join(", ");

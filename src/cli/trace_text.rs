@@ -23,7 +23,11 @@ pub fn write_title(out: &mut dyn Write, name: &str, verdict: Verdict) -> io::Res
 
 /// The step that leads to a state.
 pub fn write_step(out: &mut dyn Write, trace: &Trace, state: usize) -> io::Result<()> {
-    writeln!(out, "{state:>6}  {}", state.checked_sub(1).map_or("initial state".into(), |step| printable(&trace.steps[step])))?;
+    writeln!(
+        out,
+        "{state:>6}  {}",
+        state.checked_sub(1).map_or("initial state".into(), |step| printable(&trace.steps[step]))
+    )?;
     write_entries(out, trace.changes(state).filter_map(|(name, shown)| Some(format!("{name} = {}", shown?))))?;
     if trace.loop_start == Some(state) && state + 1 < trace.state_count() {
         writeln!(out, "        -- the loop starts here --")?;

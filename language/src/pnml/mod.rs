@@ -43,7 +43,12 @@ pub(crate) fn load(request: &Request) -> Result<Box<dyn Language>, Diagnostic> {
         let question = atom::question(*logic, text, &vocabulary)?;
         properties.push(Property { name: name.clone(), text: text.clone(), question });
     }
-    Ok(Box::new(LoadedNet { source, specification: Specification { model, properties }, property_file, file_properties }))
+    Ok(Box::new(LoadedNet {
+        source,
+        specification: Specification { model, properties },
+        property_file,
+        file_properties,
+    }))
 }
 
 impl Language for LoadedNet {
