@@ -39,7 +39,19 @@ impl Worklist {
 
     #[inline]
     pub fn insert(&mut self, state: LocalId) {
-        let position = state.index() ^ self.flip;
+        self.insert_number(state.index());
+    }
+
+    /// Removes the next member of the sweep, which starts over when it reaches the end.
+    #[inline]
+    pub fn pop(&mut self) -> Option<LocalId> {
+        self.pop_number().map(|number| LocalId(number as u32))
+    }
+
+    /// For members that may outnumber a worker's states.
+    #[inline]
+    pub(crate) fn insert_number(&mut self, number: usize) {
+        let position = number ^ self.flip;
         let word = &mut self.bits[position / 64];
         let was_empty = *word == 0;
         *word |= 1 << (position % 64);
@@ -48,9 +60,8 @@ impl Worklist {
         }
     }
 
-    /// Removes the next member of the sweep, which starts over when it reaches the end.
     #[inline]
-    pub fn pop(&mut self) -> Option<LocalId> {
+    pub(crate) fn pop_number(&mut self) -> Option<usize> {
         if self.bits[self.cursor] == 0 {
             if self.is_empty() {
                 return None;
@@ -63,7 +74,7 @@ impl Worklist {
         if *word == 0 {
             self.mark_empty(self.cursor);
         }
-        Some(LocalId((position ^ self.flip) as u32))
+        Some(position ^ self.flip)
     }
 
     fn mark_occupied(&mut self, mut word: usize) {
@@ -106,6 +117,15 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
+
+    #[test]
+    fn a_sweep_keeps_its_order() {
+        for (sweep, order) in [(Sweep::Ascending, [3, 4, 70, 4999]), (Sweep::Descending, [4999, 70, 4, 3])] {
+            let mut list = Worklist::new(5000, sweep);
+            [70, 3, 4999, 4, 70].into_iter().for_each(|state| list.insert(LocalId(state)));
+            assert_eq!(std::iter::from_fn(|| list.pop()).collect::<Vec<_>>(), order.map(LocalId));
+        }
+    }
 
     #[test]
     fn every_member_comes_out_once() {

@@ -5,8 +5,8 @@
 use fixedbitset::FixedBitSet;
 use statemill_cluster::Worker;
 
-use super::{Edges, Layer, Node, NodeSet, Worklist};
-use crate::StateId;
+use super::{Edges, Layer, Node, NodeSet};
+use crate::{LocalId, StateId, Sweep, Worklist};
 
 /// Arrivals are handled this many at a time, so that their cache misses overlap.
 const BATCH_EDGES: usize = 1024;
@@ -16,7 +16,7 @@ const SUPERSTEP_EDGES: usize = 1 << 16;
 impl Edges<'_> {
     /// Takes every edge of each seed, and calls `arrive` with the node at its other end, in the same layer, at the
     /// worker that owns it. The nodes that `arrive` puts on the worklist are treated like seeds.
-    pub fn flood(self, worker: &mut Worker, seeds: &NodeSet, mut arrive: impl FnMut(Node, &mut Worklist)) {
+    pub fn flood(self, worker: &mut Worker, seeds: &NodeSet, mut arrive: impl FnMut(Node, &mut Pending)) {
         self.flood_carrying(worker, seeds, |_| [], |node, [], worklist| arrive(node, worklist));
     }
 
@@ -26,9 +26,9 @@ impl Edges<'_> {
         worker: &mut Worker,
         seeds: &NodeSet,
         cargo: impl Fn(Node) -> [u64; N],
-        arrive: impl FnMut(Node, [u64; N], &mut Worklist),
+        arrive: impl FnMut(Node, [u64; N], &mut Pending),
     ) {
-        let worklist = Worklist::new(seeds, self.graph.len());
+        let worklist = Pending::new(seeds, self.graph.len());
         let staged = vec![Vec::new(); worker.count()];
         let mut flood = Flood { edges: self, worklist, arrive, staged, staged_edges: 0, unpolled: 0, taken: 0 };
         let mut total = 0;
@@ -69,9 +69,36 @@ impl Edges<'_> {
     }
 }
 
+/// The nodes that a flood has yet to leave, numbered layer by layer.
+pub struct Pending {
+    numbers: Worklist,
+    state_bits: u32,
+}
+
+impl Pending {
+    fn new(seeds: &NodeSet, states: usize) -> Self {
+        let state_bits = states.next_power_of_two().ilog2();
+        // States are numbered as they were found, so a backward flood gets most of its way in one descending sweep.
+        let mut pending = Self { numbers: Worklist::new(seeds.0.len() << state_bits, Sweep::Descending), state_bits };
+        seeds.nodes().for_each(|node| pending.insert(node));
+        pending
+    }
+
+    #[inline]
+    pub fn insert(&mut self, node: Node) {
+        self.numbers.insert_number(node.layer.index() << self.state_bits | node.state.index());
+    }
+
+    #[inline]
+    fn pop(&mut self) -> Option<Node> {
+        let number = self.numbers.pop_number()?;
+        Some(Layer((number >> self.state_bits) as u32).at(LocalId((number & ((1 << self.state_bits) - 1)) as u32)))
+    }
+}
+
 struct Flood<'a, Arrive, const N: usize> {
     edges: Edges<'a>,
-    worklist: Worklist,
+    worklist: Pending,
     arrive: Arrive,
     /// Records for each worker, this one included: telling local edges from others one by one would cost a branch
     /// that cannot be predicted.
@@ -82,13 +109,13 @@ struct Flood<'a, Arrive, const N: usize> {
     taken: usize,
 }
 
-impl<Arrive: FnMut(Node, [u64; N], &mut Worklist), const N: usize> Flood<'_, Arrive, N> {
+impl<Arrive: FnMut(Node, [u64; N], &mut Pending), const N: usize> Flood<'_, Arrive, N> {
     fn work(&mut self, worker: &mut Worker, cargo: &impl Fn(Node) -> [u64; N]) {
-        while self.taken < SUPERSTEP_EDGES && !self.worklist.is_empty() {
+        while self.taken < SUPERSTEP_EDGES && !self.worklist.numbers.is_empty() {
             while self.taken < SUPERSTEP_EDGES
-                && let Some(nodes) = self.worklist.take_some()
+                && let Some(node) = self.worklist.pop()
             {
-                nodes.for_each(|node| self.leave(worker, node, cargo(node)));
+                self.leave(worker, node, cargo(node));
             }
             self.deliver(worker);
         }

@@ -6,8 +6,7 @@
 mod breadth_first;
 mod flood;
 mod node;
-mod worklist;
 
 pub use breadth_first::{Key, Route, Search, stay_in_layer};
+pub use flood::Pending;
 pub use node::{Edges, Layer, Node, NodeSet, Place};
-pub use worklist::Worklist;
