@@ -97,7 +97,8 @@ impl<'m> Interpreter<'m> {
         successors
     }
 
-    /// Calls `found` for every step of `state`, in the order of the nodes. A step that does not end is the last.
+    /// Calls `found` for every step of `state`, in the order of the nodes. A step that does not end is the last of
+    /// those that begin with its first rule.
     pub fn steps(&mut self, state: &[i64], mut found: impl FnMut(Step<'_>)) {
         self.cells.clear();
         self.cells.extend_from_slice(state);
@@ -124,9 +125,8 @@ impl<'m> Interpreter<'m> {
                     let endless = matches!(end, StepEnd::Fault(Fault::EndlessStep | Fault::OverlongStep));
                     yields += 1;
                     found(Step { path: &self.path, failed_assertion: self.failed_assertion, end });
-                    // The other ways round the loop could be exponentially many.
-                    while endless && !self.path.is_empty() {
-                        self.leave();
+                    if endless {
+                        self.abandon_step();
                     }
                 }
             }
@@ -184,6 +184,17 @@ impl<'m> Interpreter<'m> {
         let position = self.path.len();
         self.failed_assertion.take_if(|failed| *failed == position);
         self.landmarks.pop_if(|(landmark, _)| *landmark == position);
+    }
+
+    /// The other ways round a loop could be exponentially many, so this backs out of the step's first rule, or out of
+    /// the loop if that begins earlier. What other processes can do is still found.
+    fn abandon_step(&mut self) {
+        let is_choice = |&&node: &&NodeId| !matches!(self.model.node(node).kind, NodeKind::Rule { .. });
+        let choices: Vec<_> = self.path.iter().take(FIRST_LOOP_CHECK).take_while(is_choice).copied().collect();
+        let looping = (0..choices.len()).find(|&position| self.path[position + 1..].contains(&choices[position]));
+        while self.path.len() > looping.unwrap_or(choices.len()) {
+            self.leave();
+        }
     }
 
     fn check_for_loop(&mut self, node: NodeId) -> Result<(), Fault> {
