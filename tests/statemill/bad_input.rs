@@ -1,0 +1,42 @@
+//! Bad input and usage end in a cause and status 2; files as editors save them are not bad.
+
+use crate::run::{Folder, check, statemill};
+
+#[test]
+fn a_fault_in_a_file_is_named_with_its_place() {
+    let folder = Folder::new();
+    for (text, place) in [
+        ("byte x;\nactive proctype p() { x = }", "m.pml:2:27"),
+        ("\n\nactive proctype p() { y = 1 }", "m.pml:3:23"),
+        ("\n#include \"missing.h\"\n", "m.pml:2:"),
+        ("inline f() { f() }\ninit { f() }", "m.pml:1:"),
+        ("init {\nc_code { exit(0); } }", "m.pml:2:1"),
+    ] {
+        check(&folder.write("m.pml", text), &[]).assert_refused(place);
+    }
+}
+
+#[test]
+fn bad_usage_is_refused() {
+    let model = "examples/peterson.pml";
+    check("missing.pml", &[]).assert_refused("missing.pml");
+    check(model, &["--only", "nothing"]).assert_refused("safety, exclusion, no_starvation");
+    check(model, &["--ltl", "[] (try ->"]).assert_refused("--ltl:1:");
+    check(model, &["--reduce", "everything"]).assert_refused("everything");
+    check(model, &["--record", "no/such/folder/run.json"]).assert_refused("cannot write the record");
+    statemill(&["replay", model, model]).assert_refused("no run record");
+}
+
+#[test]
+fn line_ends_a_byte_order_mark_and_latin_1_change_nothing() {
+    let folder = Folder::new();
+    let clean = std::fs::read_to_string("examples/alternating_bit.pml").unwrap();
+    let result = |bytes: &[u8]| {
+        let record = check(&folder.write("m.pml", bytes), &["-D", "IGNORE_BIT"]).record();
+        (record["states"].clone(), record["properties"].clone())
+    };
+    let expected = result(clean.as_bytes());
+    assert_eq!(result(clean.replace('\n', "\r\n").as_bytes()), expected);
+    assert_eq!(result(format!("\u{feff}{clean}").as_bytes()), expected);
+    assert_eq!(result(&[b"/* caf\xe9 */", clean.as_bytes()].concat()), expected);
+}

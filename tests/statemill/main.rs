@@ -1,0 +1,11 @@
+//! The product as a whole: through its command line, and through the library on simulated ranks.
+
+mod bad_input;
+mod examples;
+#[cfg(feature = "mpi")]
+mod mpirun;
+mod random_models;
+mod records;
+mod reductions;
+mod run;
+mod verdicts;

@@ -1,0 +1,34 @@
+//! Run records, and `replay` on them.
+
+use crate::run::{Folder, check, statemill};
+
+#[test]
+fn replay_takes_macros_from_the_record_and_shows_every_step() {
+    let folder = Folder::new();
+    let (model, record) = ("examples/alternating_bit.pml", folder.path("run.json"));
+    let outcome = check(model, &["-D", "IGNORE_BIT", "--only", "safety", "--record", &record]);
+    assert_eq!(std::fs::read_to_string(&record).unwrap(), outcome.stdout);
+    let replayed = statemill(&["replay", model, &record]);
+    assert_eq!(replayed.status, 0, "{}", replayed.stderr);
+    for step in outcome.record()["properties"][0]["trace"]["steps"].as_array().unwrap() {
+        assert!(replayed.stdout.contains(step.as_str().unwrap()));
+    }
+    assert!(replayed.stdout.contains("assertion failed"));
+}
+
+#[test]
+fn replay_refuses_a_trace_that_the_model_cannot_take() {
+    let folder = Folder::new();
+    let text = |amount| format!("byte x; active proctype p() {{ x = x + {amount}; assert(x == 0) }}");
+    let (model, record) = (folder.write("m.pml", text(1)), folder.path("run.json"));
+    assert_eq!(check(&model, &["--record", &record]).status, 1);
+    folder.write("m.pml", text(2));
+    statemill(&["replay", &model, &record]).assert_refused("does not fit");
+}
+
+#[test]
+fn a_record_of_format_1_replays() {
+    let replayed = statemill(&["replay", "tests/stored/lasso.pml", "tests/stored/lasso.json"]);
+    assert_eq!((replayed.status, &replayed.stderr[..]), (0, ""));
+    assert!(replayed.stdout.contains("and so on for ever"));
+}

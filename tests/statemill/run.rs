@@ -1,0 +1,83 @@
+//! Runs the binary, alone or under mpirun, and keeps the files that a test writes.
+
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+pub const STATEMILL: &str = env!("CARGO_BIN_EXE_statemill");
+
+pub struct Outcome {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Outcome {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.stdin(Stdio::null()).output().expect("the command starts");
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Self { status: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
+    pub fn record(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no record:\n{}{}", self.stdout, self.stderr))
+    }
+
+    /// Such as `safety holds, ltl1 violated`.
+    pub fn verdicts(&self) -> String {
+        let record = self.record();
+        let text = |answer: &Value| format!("{} {}", answer["name"], answer["verdict"]).replace('"', "");
+        record["properties"].as_array().unwrap().iter().map(text).collect::<Vec<_>>().join(", ")
+    }
+
+    #[track_caller]
+    pub fn assert_refused(&self, cause: &str) {
+        assert_eq!((self.status, self.stderr.matches(cause).count()), (2, 1), "{}", self.stderr);
+        assert_eq!(self.stdout, "");
+    }
+}
+
+pub fn statemill(arguments: &[&str]) -> Outcome {
+    Outcome::of(Command::new(STATEMILL).args(arguments))
+}
+
+pub fn check(model: &str, options: &[&str]) -> Outcome {
+    statemill(&[&["check", model, "--json"], options].concat())
+}
+
+/// Open MPI, kept on this machine.
+#[cfg(feature = "mpi")]
+pub fn launcher() -> Command {
+    let mut command = Command::new("mpirun");
+    command.envs([
+        ("OMPI_MCA_btl", "self,vader"),
+        ("OMPI_MCA_oob_tcp_if_include", "lo"),
+        ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
+        ("OMPI_MCA_odls_base_sigkill_timeout", "0"),
+        ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
+        ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
+    ]);
+    command
+}
+
+#[cfg(feature = "mpi")]
+pub fn on_ranks(ranks: usize, arguments: &[&str]) -> Outcome {
+    Outcome::of(launcher().args(["-n", &ranks.to_string(), STATEMILL]).args(arguments))
+}
+
+pub struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> String {
+        self.0.path().join(name).to_str().unwrap().to_owned()
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> String {
+        std::fs::write(self.path(name), content).unwrap();
+        self.path(name)
+    }
+}
