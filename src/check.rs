@@ -1,10 +1,10 @@
 //! Carries out a plan: one search, the verdicts that it gives, and then the formulas that need its graph.
 //!
-//! Nothing is said to hold unless the search was complete and met no runtime error.
+//! Nothing is said to hold without a witness, or a complete search that met no runtime error.
 
 use statemill_cluster::Worker;
 use statemill_engine::{Exploration, Findings, Sighting, explore};
-use statemill_model::{Demand, Expr, Model, Valuation};
+use statemill_model::{Demand, Expr, Model, Run};
 
 use crate::meter::{Meter, Phase};
 use crate::plan::{Method, Plan};
@@ -114,7 +114,7 @@ fn finding<'f>(method: &'f Method, plan: &'f Plan, findings: &'f Findings, is_co
     }
 }
 
-fn answer_from(finding: &Finding, model: &Model, next_path: &mut impl FnMut() -> Vec<Valuation>, answer: &mut Answer) {
+fn answer_from(finding: &Finding, model: &Model, next_path: &mut impl FnMut() -> Run, answer: &mut Answer) {
     match *finding {
         Finding::Holds(value) => (answer.verdict, answer.value) = (Verdict::Holds, value),
         Finding::Unreachable => answer.verdict = Verdict::Violated,

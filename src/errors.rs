@@ -1,7 +1,7 @@
 //! Failed assertions, deadlocks and runtime errors: confirmed on the interpreter, and put in the model's terms.
 
 use statemill_engine::{Findings, Sighting};
-use statemill_model::{Interpreter, Model, NodeId, StepEnd, Valuation};
+use statemill_model::{Interpreter, Model, NodeId, Run, StepEnd, Valuation};
 
 use crate::record::{Cause, ModelError};
 use crate::trace::{Ending, Trace, statement_text};
@@ -20,13 +20,13 @@ pub(crate) fn in_order(findings: &Findings) -> Vec<(Cause, &Sighting)> {
 }
 
 /// The error in the last state of `path`, which is empty on all workers but the leader.
-pub(crate) fn describe(model: &Model, cause: Cause, mut path: Vec<Valuation>) -> ModelError {
+pub(crate) fn describe(model: &Model, cause: Cause, mut path: Run) -> ModelError {
     let Some(last) = path.last() else {
         return ModelError { cause, message: String::new(), trace: None };
     };
     let error = find(model, cause, last).expect("the interpreter confirms the error");
     let ending = if error.successor.is_some() { Ending::FailedAssertion } else { Ending::Stop };
-    path.extend(error.successor);
+    error.successor.iter().for_each(|successor| path.push(successor));
     ModelError { cause, message: error.message, trace: Some(Trace::replay(model, &path, ending)) }
 }
 

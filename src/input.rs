@@ -21,10 +21,12 @@ impl Input {
         Self { request, program: OnceLock::new(), latest: Mutex::new(None) }
     }
 
-    /// The program, if all ranks could read it and read the same. Nodes may see different files under one name.
-    pub fn agreed_program(&self, worker: &mut Worker) -> Result<&Program, Refusal> {
+    /// The program, if all ranks could read it and agree on it and on `options`. Nodes may see different files under one name.
+    pub fn agreed_program(&self, worker: &mut Worker, options: &str) -> Result<&Program, Refusal> {
         let program = self.program.get_or_init(|| Program::load(&self.request));
-        let own = program.as_ref().map(Program::fingerprint).map_err(Diagnostic::to_string);
+        let Request { defines, formulas, .. } = &self.request;
+        let asked = format!("{} {defines:?} {formulas:?} {options}", env!("CARGO_PKG_VERSION"));
+        let own = program.as_ref().map(|program| program.fingerprint() + &asked).map_err(Diagnostic::to_string);
         let readings = worker.all_gather_values(&(host_name(), own));
         let (first_host, first) = &readings[0];
         let first = first.as_ref().map_err(|cause| Refusal(cause.clone()))?;
@@ -33,7 +35,9 @@ impl Input {
                 Ok(fingerprint) if fingerprint == first => {}
                 Ok(_) => {
                     let path = self.request.path.display();
-                    return Err(Refusal(format!("{path}: the ranks on {first_host} and {host} read different input")));
+                    return Err(Refusal(format!(
+                        "{path}: the ranks on {first_host} and {host} read different input, or differ in their options or version"
+                    )));
                 }
                 Err(cause) => return Err(Refusal(format!("on {host}: {cause}"))),
             }

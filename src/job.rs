@@ -50,7 +50,7 @@ impl Job {
     /// Collective. Only the leader's record has traces.
     pub fn run(&self, worker: &mut Worker) -> Result<Record, Refusal> {
         let mut meter = Meter::start(worker);
-        let program = self.input.agreed_program(worker)?;
+        let program = self.input.agreed_program(worker, &format!("{:?} {:?}", self.task, self.reductions))?;
         if worker.is_leader() {
             program.warnings().iter().for_each(|warning| (self.warn)(&warning.to_string()));
         }

@@ -51,7 +51,9 @@ impl Record {
 
     pub fn exit_status(&self) -> u8 {
         let any = |verdict| self.properties.iter().any(|answer| answer.verdict == verdict);
-        match (any(Verdict::Violated), any(Verdict::Unknown) || self.stopped.is_some()) {
+        // A witness may be found before a runtime error cuts the search short.
+        let has_error = !self.properties.is_empty() && !self.errors.is_empty();
+        match (any(Verdict::Violated), any(Verdict::Unknown) || self.stopped.is_some() || has_error) {
             (true, _) => 1,
             (false, true) => 3,
             (false, false) => 0,

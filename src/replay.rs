@@ -84,7 +84,7 @@ pub fn replay(model_path: &Path, record_path: &Path, name: Option<&str>) -> Resu
                     name: answer.name().to_owned(),
                     verdict: answer.verdict(),
                     message: answer.message.clone(),
-                    trace: Trace::with_steps(&model, &states, trace.steps.clone(), trace.loop_start),
+                    trace: Trace::with_steps(&model, states, trace.steps.clone(), trace.loop_start),
                     model_changed: program.hash() != recorded.model.hash,
                 });
             }

@@ -126,8 +126,10 @@ impl Space<'_> {
         };
         let trace = worker.is_leader().then(|| Trace::replay(self.model, &states, ending))?;
         if temporal.is_ltl {
-            let truth =
-                |&atom: &usize, at: usize| self.model.holds(&self.atoms[atom], &states[at]).expect("no atom faults");
+            let holds = |atom, state: &[i64]| self.model.holds(atom, state) == Ok(true);
+            let truths = states.states().flat_map(|state| self.atoms.iter().map(move |atom| holds(atom, &state)));
+            let truths: Vec<bool> = truths.collect();
+            let truth = |&atom: &usize, at: usize| truths[at * self.atoms.len() + atom];
             // Every continuation of a finite counterexample violates the formula, so staying put does.
             let loop_start = trace.loop_start.unwrap_or(states.len() - 1);
             assert!(

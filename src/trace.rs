@@ -4,7 +4,7 @@
 //! Only the changes are kept, as a trace may have a million states.
 
 use serde::ser::{Serialize, SerializeSeq, SerializeStruct, Serializer};
-use statemill_model::{Interpreter, Model, NodeId, Origin, Shown, StepEnd, Valuation};
+use statemill_model::{Interpreter, Model, NodeId, Origin, Run, Shown, StepEnd, Valuation};
 
 /// The step of a run that stays in a deadlock.
 pub(crate) const STUTTER: &str = "stutter";
@@ -37,46 +37,50 @@ pub struct Trace {
 impl Trace {
     /// # Panics
     /// If the states are no run of the model with that ending.
-    pub(crate) fn replay(model: &Model, states: &[Valuation], ending: Ending) -> Self {
-        assert!(model.initial_states.contains(&states[0]), "a trace starts in an initial state");
-        let (mut interpreter, last) = (Interpreter::new(model), states.len() - 1);
-        let mut step = |from: usize, to: usize| {
-            let must_fail = ending == Ending::FailedAssertion && to == last;
+    pub(crate) fn replay(model: &Model, run: &Run, ending: Ending) -> Self {
+        let mut interpreter = Interpreter::new(model);
+        let mut step = |from: &[i64], to: &[i64], must_fail: bool| {
             let mut text = None;
-            interpreter.steps(&states[from], |step| {
-                let arrives = matches!(step.end, StepEnd::State(successor) if *successor == states[to]);
+            interpreter.steps(from, |step| {
+                let arrives = matches!(step.end, StepEnd::State(successor) if successor == to);
                 if arrives && (!must_fail || step.failed_assertion.is_some()) {
                     text.get_or_insert_with(|| step_text(model, step.path));
                 }
             });
             text.expect("the interpreter confirms each step of a trace")
         };
-        let mut steps: Vec<_> = (0..last).map(|from| step(from, from + 1)).collect();
+        let (mut states, mut steps) = (run.states(), Vec::new());
+        let mut last = states.next().expect("a trace has a state");
+        assert!(model.initial_states.contains(&last), "a trace starts in an initial state");
+        for next in states {
+            steps.push(step(&last, &next, ending == Ending::FailedAssertion && steps.len() + 2 == run.len()));
+            last = next;
+        }
         let loop_start = match ending {
             Ending::Stop | Ending::FailedAssertion => None,
             Ending::Loop(start) => {
-                steps.push(step(last, start));
+                steps.push(step(&last, &run.states().nth(start).expect("a loop starts in its run"), false));
                 Some(start)
             }
             Ending::Stutter | Ending::Deadlock => {
-                interpreter.steps(&states[last], |_| panic!("the interpreter finds a step where a trace ends"));
+                interpreter.steps(&last, |_| panic!("the interpreter finds a step where a trace ends"));
                 steps.extend((ending == Ending::Stutter).then(|| STUTTER.to_owned()));
-                (ending == Ending::Stutter).then_some(last)
+                (ending == Ending::Stutter).then_some(run.len() - 1)
             }
         };
-        Self::with_steps(model, states, steps, loop_start)
+        Self::with_steps(model, run.states(), steps, loop_start)
     }
 
     pub(crate) fn with_steps(
         model: &Model,
-        states: &[Valuation],
+        states: impl IntoIterator<Item = Valuation>,
         steps: Vec<String>,
         loop_start: Option<usize>,
     ) -> Self {
         let mut current = vec![None; model.views.len()];
-        let mut changes_to = |state: &Valuation| {
+        let changes_to = |state: Valuation| {
             let mut changes = Vec::new();
-            for (entry, shown) in model.show_each(state).enumerate() {
+            for (entry, shown) in model.show_each(&state).enumerate() {
                 if current[entry] != shown {
                     current[entry].clone_from(&shown);
                     changes.push((entry, shown));
@@ -85,7 +89,7 @@ impl Trace {
             changes
         };
         let names = model.views.iter().map(|view| view.name.clone()).collect();
-        Self { names, changes: states.iter().map(&mut changes_to).collect(), steps, loop_start }
+        Self { names, changes: states.into_iter().map(changes_to).collect(), steps, loop_start }
     }
 
     pub fn state_count(&self) -> usize {

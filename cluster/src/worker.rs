@@ -144,8 +144,8 @@ impl Worker {
         }
     }
 
-    /// Sends a record to any worker, this one included. It arrives in this superstep, whole, and after the records
-    /// that this worker sent there before. Call [`poll`](Self::poll) at least every few thousand records.
+    /// Sends a record to any worker, this one included. It arrives in this superstep, whole.
+    /// Call [`poll`](Self::poll) at least every few thousand records.
     #[inline]
     pub fn send(&mut self, to: WorkerId, record: &[u64]) {
         self.send_with(to, |outbox| outbox.extend_from_slice(record));

@@ -4,7 +4,7 @@
 
 use statemill_cluster::Worker;
 use statemill_graph::{LocalId, Numbering, StateId};
-use statemill_model::Valuation;
+use statemill_model::{Run, Valuation};
 use statemill_storage::{AnyWidth, StateTable, hash_state};
 
 use crate::Sighting;
@@ -44,7 +44,7 @@ impl<'m> StateSpace<'m> {
     }
 
     /// The states with these ids, which all workers pass, on the leader. Other workers get none.
-    pub fn valuations(&self, worker: &mut Worker, ids: &[StateId]) -> Vec<Valuation> {
+    pub fn valuations(&self, worker: &mut Worker, ids: &[StateId]) -> Run {
         let numbering = Numbering::new(worker);
         let owned: Vec<_> =
             ids.iter().filter_map(|&id| numbering.owned(id)).flat_map(|state| self.packed(state.0)).collect();
@@ -55,7 +55,7 @@ impl<'m> StateSpace<'m> {
     }
 
     /// For each sighting, a shortest path from an initial state to it, on the leader. Other workers get empty ones.
-    pub fn paths_to(&mut self, worker: &mut Worker, sightings: &[&Sighting]) -> Vec<Vec<Valuation>> {
+    pub fn paths_to(&mut self, worker: &mut Worker, sightings: &[&Sighting]) -> Vec<Run> {
         let words = self.table.words();
         let padded =
             |sighting: &&Sighting| sighting.state.iter().copied().chain(std::iter::repeat(0)).take(words).collect();

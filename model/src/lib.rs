@@ -26,6 +26,7 @@ mod interpreter;
 mod model;
 mod node;
 mod property;
+mod run;
 mod view;
 
 pub use builder::ModelBuilder;
@@ -36,4 +37,5 @@ pub use interpreter::{Interpreter, MAX_STEP_LENGTH, Step, StepEnd};
 pub use model::{Model, Role, Valuation, Variable, VariableId};
 pub use node::{Demand, Node, NodeId, NodeKind, Origin, OriginId, Statement};
 pub use property::{Property, Question, Specification};
+pub use run::Run;
 pub use view::{Shape, Shown, Symbols, View};

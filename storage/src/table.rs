@@ -158,6 +158,8 @@ impl StateTable {
 
     /// Frees the index. The states can still be read, and the next insertion builds it again.
     pub fn drop_index(&mut self) {
-        self.index = Index::new();
+        if self.len() > Index::new().capacity() {
+            self.index = Index::new();
+        }
     }
 }

@@ -40,3 +40,13 @@ fn table_agrees_with_a_map() {
         }
     }
 }
+
+#[test]
+fn states_keep_their_numbers_when_the_index_is_dropped() {
+    for count in [3, 5000] {
+        let mut table = StateTable::new(1);
+        (0..count).for_each(|state| _ = table.insert(&[state]));
+        table.drop_index();
+        assert_eq!((table.insert(&[2]), table.insert(&[count])), (2, count as u32));
+    }
+}

@@ -14,7 +14,8 @@ fn ranks_give_the_answers_and_traces_of_one_process() {
         for field in ["states", "transitions", "depth", "quotient", "properties"] {
             assert_eq!(record[field], alone[field], "{field} on {ranks} ranks");
         }
-        let owned: Vec<_> = record["ranks"].as_array().unwrap().iter().map(|rank| rank["states"].as_u64().unwrap()).collect();
+        let owned: Vec<_> =
+            record["ranks"].as_array().unwrap().iter().map(|rank| rank["states"].as_u64().unwrap()).collect();
         assert!(owned.len() == ranks && !owned.contains(&0));
         assert_eq!(record["states"], owned.iter().sum::<u64>());
     }

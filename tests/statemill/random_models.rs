@@ -27,7 +27,8 @@ pub fn promela(random: &mut Rng) -> RandomModel {
         let (open, close) = if random.u8(..4) == 0 { ("if", "fi") } else { ("do", "od") };
         text += &format!("active proctype p{process}() {{ bit own; {open}\n");
         for _ in 0..random.u8(1..=2) {
-            text += &format!(":: {}\n", (0..random.u8(1..=3)).map(|_| statement(random)).collect::<Vec<_>>().join("; "));
+            text +=
+                &format!(":: {}\n", (0..random.u8(1..=3)).map(|_| statement(random)).collect::<Vec<_>>().join("; "));
         }
         text += &format!("{close} }}\n");
     }

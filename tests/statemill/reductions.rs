@@ -20,7 +20,11 @@ fn the_quotient_gives_the_verdicts_of_the_full_graph() {
         let model = if seed % 2 == 0 { random_models::promela(random) } else { random_models::net(random) };
         let mut request = Request::new(folder.write(model.file_name, &model.text)).unwrap();
         for (number, logic) in [Logic::Ltl, Logic::Ctl].repeat(3).into_iter().chain([Logic::Invariant]).enumerate() {
-            request.formulas.push((logic, format!("f{number}"), random_models::formula(random, logic, &model.atoms, 3)));
+            request.formulas.push((
+                logic,
+                format!("f{number}"),
+                random_models::formula(random, logic, &model.atoms, 3),
+            ));
         }
         let (full, quotient) = (run(&request, Reductions::NONE, (1, 1)), run(&request, Reductions::ALL, (1, 1)));
         for (expected, answer) in full.properties.iter().zip(&quotient.properties) {

@@ -15,13 +15,17 @@ fn a_runtime_error_is_a_violation_and_leaves_the_undecided_unknown() {
         let outcome = check(&model, &["--ltl", "<> (i == 2)"]);
         assert_eq!((outcome.status, &outcome.verdicts()[..]), (3, "ltl1 unknown"));
         assert_eq!(outcome.record()["errors"][0]["cause"], "error");
+
+        let outcome = check(&model, &["--ctl", "EF i == 2"]);
+        assert_eq!((outcome.status, &outcome.verdicts()[..]), (3, "ctl1 holds"));
     }
 }
 
 #[test]
 fn a_failed_assertion_does_not_stop_the_other_properties() {
     let folder = Folder::new();
-    let model = folder.write("m.pml", "byte x; active proctype p() { assert(x); x = 1; x = 2 }\nltl two { <> (x == 2) }");
+    let model =
+        folder.write("m.pml", "byte x; active proctype p() { assert(x); x = 1; x = 2 }\nltl two { <> (x == 2) }");
     assert_eq!(check(&model, &[]).verdicts(), "safety violated, two holds");
     let counted = statemill(&["explore", &model, "--json"]);
     assert_eq!((counted.status, counted.record()["states"].as_u64()), (0, Some(5)));

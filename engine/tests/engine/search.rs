@@ -28,7 +28,7 @@ fn edges(worker: &mut Worker, found: &Exploration<'_>) -> Vec<(Valuation, Valuat
     let all = worker.all_gather(&own).concat();
     let ids: Vec<_> = all.chunks(3).flat_map(|edge| [StateId(edge[0]), StateId(edge[1])]).collect();
     let truths = |edge: &[u64]| (0..graph.atoms.len()).map(|atom| edge[2] >> atom & 1 == 1).collect();
-    let valuations = found.space.valuations(worker, &ids);
+    let valuations: Vec<_> = found.space.valuations(worker, &ids).states().collect();
     valuations
         .chunks(2)
         .zip(all.chunks(3))
@@ -48,7 +48,7 @@ fn check_sighting(
         states.iter().find(|state| is_it(state)).map(|first| first.level)
     );
     let Some(sighting) = sighting else { return };
-    let path = found.space.paths_to(worker, &[&sighting]).remove(0);
+    let path: Vec<_> = found.space.paths_to(worker, &[&sighting])[0].states().collect();
     if worker.is_leader() {
         let find = |cells: &Valuation| states.iter().find(|state| state.cells == *cells).unwrap();
         assert_eq!((path.len(), &path[0]), (sighting.level + 1, &states[0].cells));
