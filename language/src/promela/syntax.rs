@@ -313,6 +313,8 @@ pub enum Expression {
     ControlPoint(Box<Self>),
     /// `P[pid]@L`. Without a pid it is the first process of its type.
     At(Option<Box<Self>>, RemoteLabel),
+    /// `P[pid]:_pid`, or -1 if there is no such process.
+    RemotePid(Option<Box<Self>>, ProctypeId),
     /// `P[pid]:v`.
     Remote(Option<Box<Self>>, ProctypeId, Place),
 }

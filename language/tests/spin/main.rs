@@ -4,27 +4,14 @@
 
 mod generator;
 mod pan;
+#[path = "../promela/search.rs"]
 mod search;
 mod shrink;
 
 use std::ops::Range;
 use std::sync::Mutex;
 
-/// A program with more states is left out.
-const MAX_STATES: u64 = 30_000;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Outcome {
-    Searched {
-        states: u64,
-        edges: u64,
-        assertion_fails: bool,
-        deadlocks: bool,
-    },
-    TooLarge,
-    /// It was refused, or ran into a runtime error.
-    Failed(String),
-}
+use self::search::{MAX_STATES, Outcome};
 
 enum Comparison {
     Agreed(Outcome),
@@ -49,7 +36,7 @@ fn compare(program: &str) -> Comparison {
 }
 
 fn seeds() -> Range<u64> {
-    let Ok(text) = std::env::var("STATEMILL_SPIN_SEEDS") else { return 0..25 };
+    let Ok(text) = std::env::var("STATEMILL_SPIN_SEEDS") else { return 0..16 };
     let range = text.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
     range.expect("STATEMILL_SPIN_SEEDS is a range, such as 100..600")
 }

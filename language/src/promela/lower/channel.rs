@@ -1,7 +1,7 @@
 //! Operations on channels: picking the channel that a variable names, and buffered sends, receives and polls.
 //! The slots of a buffer beyond its length are 0.
 
-use statemill_model::{BinaryOp, Cell, Expr, NodeId, NodeKind, Statement};
+use statemill_model::{BinaryOp, Cell, Expr, NodeId, NodeKind, Statement, VariableId};
 
 use super::Lowering;
 use super::expression::Scope;
@@ -203,9 +203,7 @@ impl Lowering<'_> {
             if this.spend(send.values.len()) {
                 return BLOCKED;
             }
-            let values = send.values.iter().zip(&channel.kind.fields);
-            let values =
-                values.map(|(value, &scalar)| this.value(value, step.scope()).cut(this.layout.width(scalar))).collect();
+            let values = send.values.iter().map(|value| this.value(value, step.scope())).collect();
             let Some(length) = &channel.length else { return this.offer_message(id, values, step) };
             let mut effect = match channel.kind.capacity {
                 1 => this.put(id, values, &Expr::Const(0)),
@@ -225,21 +223,29 @@ impl Lowering<'_> {
     }
 
     pub(super) fn put(&mut self, channel: ChannelId, values: Vec<Value>, slot: &Expr) -> Vec<Statement> {
-        let stores = self.layout[channel].fields.iter().zip(values);
-        stores
-            .map(|(&field, value)| Statement::Assign(Cell::element(field, slot.clone()), self.storable(field, value)))
+        let stores = self.stored_fields(channel, values).into_iter();
+        stores.map(|(field, value)| Statement::Assign(Cell::element(field, slot.clone()), value)).collect()
+    }
+
+    /// Each field's variable, with its value cut to the field's type.
+    fn stored_fields(&mut self, id: ChannelId, values: Vec<Value>) -> Vec<(VariableId, Expr)> {
+        let channel = &self.layout[id];
+        let fields = channel.fields.iter().zip(&channel.kind.fields).zip(values);
+        fields
+            .map(|((&field, &scalar), value)| (field, self.storable(field, value.cut(self.layout.width(scalar)))))
             .collect()
     }
 
-    /// The message goes before the first that is greater.
+    /// The message goes before the first that is greater. As in SPIN, it is compared before its values are cut.
     fn put_sorted(&mut self, id: ChannelId, values: Vec<Value>) -> Vec<Statement> {
         let (channel, length, position) = (&self.layout[id], self.length_of(id).expr, self.scratch(0));
         let mut effect = vec![Statement::Assign(position.clone(), length.clone())];
-        let mut message = Vec::new();
-        for (number, (&field, value)) in channel.fields.iter().zip(values).enumerate() {
-            self.storable(field, value.clone());
-            message.push((field, self.hold(number + 1, value, &mut effect).expr));
-        }
+        // A held value no longer tells which channels it can name, so they are noted first.
+        self.stored_fields(id, values.clone());
+        let held = values.into_iter().enumerate().map(|(number, value)| self.hold(number + 1, value, &mut effect));
+        let held: Vec<_> = held.collect();
+        let message: Vec<_> =
+            channel.fields.iter().zip(&held).map(|(&field, value)| (field, value.expr.clone())).collect();
         for slot in (0..i64::from(channel.kind.capacity) - 1).rev() {
             if self.spend(8 * message.len()) {
                 break;
@@ -251,9 +257,10 @@ impl Lowering<'_> {
                 Expr::conditional(found, Expr::Const(slot), position.load()),
             ));
         }
-        effect.extend(
-            message.into_iter().map(|(field, value)| Statement::Insert(Cell::element(field, position.load()), value)),
-        );
+        for ((&field, &scalar), value) in channel.fields.iter().zip(&channel.kind.fields).zip(held) {
+            let value = value.cut(self.layout.width(scalar)).expr;
+            effect.push(Statement::Insert(Cell::element(field, position.load()), value));
+        }
         effect
     }
 
@@ -281,12 +288,10 @@ impl Lowering<'_> {
         })
     }
 
-    /// As in SPIN, a receive may leave out the last fields, unless it is a plain one of constants alone.
+    /// As in SPIN, only a receive that leaves the message in the channel may leave out the last fields.
     pub(super) fn too_few_fields(&mut self, receive: &Receive, channel: ChannelId) -> Option<NodeId> {
-        let is_strict =
-            !receive.random && !receive.keeps && receive.patterns.iter().all(|each| matches!(each, Pattern::Match(_)));
         let is_short = receive.patterns.len() < self.layout[channel].fields.len();
-        (is_strict && is_short)
+        (is_short && !receive.keeps)
             .then(|| self.node(NodeKind::Fail(self.mismatch(channel, receive.patterns.len()).into())))
     }
 
@@ -314,7 +319,7 @@ pub fn conjunction(mut conditions: Vec<Expr>) -> Expr {
 }
 
 /// Whether the message is less than the one in the slot, field by field. Halving keeps the tree shallow.
-fn precedes(message: &[(statemill_model::VariableId, Expr)], slot: i64) -> Expr {
+fn precedes(message: &[(VariableId, Expr)], slot: i64) -> Expr {
     let compared = |op, (field, value): &(_, Expr)| {
         Expr::binary(op, value.clone(), Cell::element(*field, Expr::Const(slot)).load())
     };

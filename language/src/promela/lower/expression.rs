@@ -87,6 +87,12 @@ impl<'a> Lowering<'a> {
             Expression::At(pid, label) => self.by_type(pid.as_deref(), label.proctype, scope, &mut |this, process| {
                 Value::truth(this.is_where(process, &|point| layout[process].flow.is_at(point, &label.label)))
             }),
+            Expression::RemotePid(pid, proctype) => {
+                let successor = self.by_type(pid.as_deref(), *proctype, scope, &mut |_, process| {
+                    Value::number(layout[process].instance.pid as i64 + 1)
+                });
+                Value::binary(BinaryOp::Subtract, successor, Value::number(1))
+            }
             Expression::Remote(pid, proctype, place) => {
                 self.by_type(pid.as_deref(), *proctype, scope, &mut |this, process| {
                     this.read(place, Some(process), scope)

@@ -8,7 +8,7 @@ use super::channel::conjunction;
 use super::expression::Scope;
 use super::layout::{ProcessId, Storage};
 use super::step::{BLOCKED, Step, rule};
-use super::value::{Value, Width, compare};
+use super::value::{Value, compare};
 use crate::promela::census::{demand, first_channel};
 use crate::promela::flow::PointKind;
 use crate::promela::syntax::{Action, Expression, Initial, MAX_PROCESSES, Run, SlotId};
@@ -141,8 +141,13 @@ impl Lowering<'_> {
         scope: Scope,
         effect: &mut Vec<Statement>,
     ) {
-        let (pid, priority) = (self.value(pid, scope), self.value(priority, scope).cut(Width::BYTE));
+        let (pid, priority) = (self.value(pid, scope), self.value(priority, scope));
         let (pid, priority) = (self.hold(0, pid, effect).expr, self.hold(1, priority, effect).expr);
+        let is_valid = Expr::all([
+            compare(BinaryOp::GreaterOrEqual, priority.clone(), 1),
+            compare(BinaryOp::LessOrEqual, priority.clone(), 255),
+        ]);
+        let priority = Expr::conditional(is_valid, priority, Expr::Fail("a priority must be in 1..255".into()));
         for process in self.layout.processes() {
             let is_meant = compare(BinaryOp::Equal, pid.clone(), self.layout[process].instance.pid as i64);
             if let Storage::Variable(variable) = self.layout[process].priority

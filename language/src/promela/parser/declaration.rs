@@ -150,10 +150,6 @@ impl Parser {
         } else if self.cursor.is("[") {
             let size = |parser: &mut Self| parser.constant("the length of an array", 1..=MAX_CELLS as i64);
             length = Some(self.bracketed(["[", "]"], size)? as u32);
-            // SPIN stores an array of bits as bytes, and does not cut values down.
-            if kind == Type::Scalar(Scalar::BIT) {
-                kind = Type::Scalar(Scalar::BYTE);
-            }
         }
         let initial = if self.cursor.accept("=") { Some(self.initializer(kind, length)?) } else { None };
         Ok(Declarator { name, kind, length, initial })
@@ -193,12 +189,7 @@ impl Parser {
                     .error("a message cannot have an `unsigned` field; use `byte`, `short` or `int`"));
             }
             let kind = self.type_name()?;
-            let mut cells = Vec::new();
-            self.cells_of(Place { slot: SlotId(0), indices: Vec::new() }, kind, &mut cells)?;
-            fields.extend(cells.iter().map(|cell| match kind {
-                Type::Scalar(scalar) => scalar,
-                Type::Record(record) => self.records[record].slots[cell.slot.0].scalar,
-            }));
+            self.message_fields(kind, &mut fields)?;
         }
         self.cursor.expect("}")?;
         // SPIN stores a bit that is a whole message as a byte.
@@ -206,6 +197,21 @@ impl Parser {
             fields[0] = Scalar::BYTE;
         }
         Ok(ChannelType { capacity: capacity as u32, fields })
+    }
+
+    fn message_fields(&mut self, kind: Type, fields: &mut Vec<Scalar>) -> Parsed<()> {
+        self.cursor.spend(1)?;
+        match kind {
+            Type::Scalar(scalar) => fields.push(scalar),
+            Type::Record(record) => {
+                for (_, field) in &self.records[record].clone().fields {
+                    for _ in 0..field.length.unwrap_or(1) {
+                        self.nested(|parser| parser.message_fields(field.kind, fields))?;
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 
     /// As in SPIN, a variable with a constant initial value stands for that value.
@@ -232,7 +238,8 @@ impl Parser {
             Type::Record(record) => self.records[record].slots.clone(),
             Type::Scalar(scalar) => vec![Slot {
                 path: Vec::new(),
-                scalar,
+                // SPIN stores an array of bits as bytes, and does not cut values down.
+                scalar: if scalar == Scalar::BIT && declarator.length.is_some() { Scalar::BYTE } else { scalar },
                 initial: declarator.initial.clone().unwrap_or_else(zero),
                 owner: None,
                 writers: Writers::Nobody,

@@ -2,7 +2,7 @@
 
 use statemill_model::BinaryOp;
 
-use super::names::{Meaning, Reference, Type};
+use super::names::{Meaning, Reference, Type, is_process_field};
 use super::{Parsed, Parser};
 use crate::promela::constant::evaluate;
 use crate::promela::syntax::{Expression, ProctypeId, RemoteLabel, Run};
@@ -256,10 +256,27 @@ impl Parser {
         if !self.cursor.accept(":") && !self.cursor.accept(".") {
             return Err(self.cursor.expected(&format!("`@label` or `:variable` after the proctype `{process}`")));
         }
+        if is_process_field(self.cursor.text()) {
+            return self.process_field(Expression::RemotePid(pid, proctype));
+        }
         let variable = self.remote_variables.get(&(proctype, self.cursor.text().into())).copied();
         let variable =
             variable.ok_or_else(|| self.cursor.expected(&format!("a variable declared earlier in `{process}`")))?;
         Ok(Expression::Remote(pid, proctype, self.reference_to(variable)?.scalar()?))
+    }
+
+    fn process_field(&mut self, pid: Expression) -> Parsed<Expression> {
+        Ok(match &*self.cursor.take(TokenKind::Name, "a name")?.text {
+            "_pid" => pid,
+            "_priority" => {
+                self.note_priorities();
+                Expression::Priority(Box::new(pid))
+            }
+            _ => {
+                self.note_control_read();
+                Expression::ControlPoint(Box::new(pid))
+            }
+        })
     }
 
     fn run(&mut self) -> Parsed<Expression> {

@@ -23,29 +23,30 @@ fn unsupported(name: &str, text: &str, reason: &'static str) -> Claim {
 }
 
 impl Parser {
-    pub(super) fn claim(&mut self, claims: &mut Claims) -> Parsed<()> {
+    pub(super) fn claim(&mut self) -> Parsed<()> {
         let keyword = self.cursor.take(TokenKind::Name, "a property")?;
         let name = match &*keyword.text {
             "trace" | "notrace" => Some(keyword.clone()),
             _ if self.cursor.is("{") => None,
             _ => Some(self.name("a name or `{`")?),
         };
-        if let Some(name) = name.as_ref().filter(|name| !claims.names.insert(name.text.to_string())) {
+        if let Some(name) = name.as_ref().filter(|name| !self.claims.names.insert(name.text.to_string())) {
             return Err(name.error(format!("there already is a property `{}`", name.text)));
         }
         let name = name.map(|name| name.text.to_string());
         match &*keyword.text {
-            "ltl" => return self.ltl_block(name, claims),
-            "never" => claims.never.push(name),
-            _ => claims.traces.extend(name),
+            "ltl" => return self.ltl_block(name),
+            "never" => self.claims.never.push(name),
+            _ => self.claims.traces.extend(name),
         }
         self.claim_body()
     }
 
-    fn ltl_block(&mut self, name: Option<String>, claims: &mut Claims) -> Parsed<()> {
+    fn ltl_block(&mut self, name: Option<String>) -> Parsed<()> {
         let mut tokens = self.cursor.group(["{", "}"])?.split_off(1);
         let end = tokens.pop().expect("a group ends with its bracket").position;
         while tokens.pop_if(|token| token.is(";")).is_some() {}
+        let claims = &mut self.claims;
         let name = name.unwrap_or_else(|| {
             claims.unnamed_formulas += 1;
             format!("ltl_{}", claims.unnamed_formulas - 1)
@@ -54,11 +55,16 @@ impl Parser {
         Ok(())
     }
 
-    pub(super) fn properties(&mut self, claims: Claims, requested: Vec<Requested>) -> Parsed<()> {
+    pub(super) fn properties(&mut self, requested: Vec<Requested>) -> Parsed<()> {
+        let claims = std::mem::take(&mut self.claims);
         let text = "no assertion fails, and no run stops in an invalid end state".into();
         let mut all = vec![Claim { name: "safety".into(), text, kind: ClaimKind::Safety }];
         for formula in claims.formulas {
-            all.push(self.formula(formula)?);
+            all.push(if formula.tokens.iter().any(|token| token.is("timeout")) {
+                unsupported(&formula.name, &formula.text, "`timeout` has a value only inside a process")
+            } else {
+                self.formula(formula)?
+            });
         }
         let is_alone = claims.never.iter().filter(|name| name.is_none()).count() == 1;
         for (index, name) in claims.never.into_iter().enumerate() {

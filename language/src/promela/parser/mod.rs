@@ -17,6 +17,7 @@ use rustc_hash::FxHashMap;
 
 use self::cursor::Cursor;
 use self::declaration::Record;
+use self::formula::Claims;
 use self::inline::Inline;
 use self::names::{Labels, Meaning, Member, Scope};
 use super::syntax::{MtypeId, Place, ProctypeId, Run, Syntax};
@@ -51,11 +52,12 @@ pub fn parse(tokens: Vec<Token>, end: Position, requested: Vec<Requested>) -> Pa
         run_calls: Vec::new(),
         reads_timeout: false,
         height: 0,
+        claims: Claims::default(),
     };
     parser.announce_proctypes(&tokens)?;
     parser.cursor.insert(without_stray_comment_ends(tokens))?;
-    let claims = parser.units()?;
-    parser.properties(claims, requested)?;
+    parser.units()?;
+    parser.properties(requested)?;
     parser.check_whole()?;
     Ok(parser.syntax)
 }
@@ -93,6 +95,7 @@ struct Parser {
     reads_timeout: bool,
     /// The height of the tallest operand met in the current expression.
     height: usize,
+    claims: Claims,
 }
 
 /// The proctype or claim being read.

@@ -23,6 +23,11 @@ pub fn is_keyword(text: &str) -> bool {
     KEYWORDS.contains(&text) || matches!(text, "xr" | "xs")
 }
 
+/// What every process has beside its variables, as in `P:_pid`.
+pub fn is_process_field(text: &str) -> bool {
+    matches!(text, "_pid" | "_priority" | "_p")
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     Scalar(Scalar),
@@ -82,11 +87,19 @@ pub struct Reference {
     /// For a structure, its first slot and the indices that lead to it.
     pub place: Place,
     pub kind: Type,
-    /// The length of the array that it names without an index, which stands for element 0.
+    /// The length of the array that it names without an index.
     pub unindexed: Option<u32>,
 }
 
 impl Reference {
+    /// SPIN reports a missing index and then takes element 0, which is seldom what was meant.
+    fn indexed(self) -> Parsed<Self> {
+        match self.unindexed {
+            Some(2..) => Err(self.name.error(format!("`{}` is an array; give an index", self.name.text))),
+            _ => Ok(self),
+        }
+    }
+
     pub fn scalar(self) -> Parsed<Place> {
         match self.kind {
             Type::Scalar(_) => Ok(self.place),
@@ -175,13 +188,21 @@ impl Parser {
     }
 
     pub(super) fn reference(&mut self) -> Parsed<Reference> {
+        self.reference_or_array()?.indexed()
+    }
+
+    pub(super) fn reference_or_array(&mut self) -> Parsed<Reference> {
         match self.meaning_of_next() {
-            Some(Meaning::Variable(variable)) => self.reference_to(variable),
+            Some(Meaning::Variable(variable)) => self.path_from(variable),
             _ => Err(self.undeclared("a variable")),
         }
     }
 
-    pub(super) fn reference_to(&mut self, mut member: Member) -> Parsed<Reference> {
+    pub(super) fn reference_to(&mut self, variable: Member) -> Parsed<Reference> {
+        self.path_from(variable)?.indexed()
+    }
+
+    fn path_from(&mut self, mut member: Member) -> Parsed<Reference> {
         let mut place = Place { slot: SlotId(0), indices: Vec::new() };
         loop {
             let name = self.name("a name")?;
@@ -194,9 +215,12 @@ impl Parser {
             } else if self.cursor.is("[") {
                 self.index_of_scalar(&name)?;
             }
+            let reference = Reference { name, place, kind: member.kind, unindexed };
             if !self.cursor.accept(".") {
-                return Ok(Reference { name, place, kind: member.kind, unindexed });
+                return Ok(reference);
             }
+            let Reference { name, place: so_far, .. } = reference.indexed()?;
+            place = so_far;
             let Type::Record(record) = member.kind else {
                 return Err(name.error(format!("`{}` is not a structure, so it has no fields", name.text)));
             };

@@ -4,7 +4,7 @@ use statemill_model::BinaryOp;
 
 use super::action::stepped;
 use super::cursor::Mark;
-use super::names::{Meaning, Reference, Type, is_keyword};
+use super::names::{Meaning, Reference, Type, is_keyword, is_process_field};
 use super::{Parsed, Parser};
 use crate::Position;
 use crate::promela::syntax::{
@@ -119,6 +119,9 @@ impl Parser {
         if self.at_declaration() {
             return self.local_declaration(sequence);
         }
+        if self.cursor.is("ltl") {
+            return self.claim();
+        }
         if self.cursor.accept("xr") || self.cursor.accept("xs") {
             while self.reference()?.channel().map(|_| self.cursor.accept(","))? {}
             return self.refuse_run("in `xr` or `xs`");
@@ -143,7 +146,8 @@ impl Parser {
             && !is_keyword(self.cursor.text())
         {
             let is_remote = self.proctype_ids.get(self.cursor.text()).is_some_and(|&proctype| {
-                self.remote_variables.contains_key(&(proctype, self.cursor.text_after(2).into()))
+                let field = self.cursor.text_after(2);
+                is_process_field(field) || self.remote_variables.contains_key(&(proctype, field.into()))
             });
             if is_remote {
                 break;
@@ -253,7 +257,7 @@ impl Parser {
             _ => {
                 before.push(range.start(&expansion));
                 let stop = vec![expansion.statement("break", StatementKind::Break)];
-                Ok(StatementKind::Do(vec![stop, range.round(&expansion, BinaryOp::Less, Vec::new())]))
+                Ok(StatementKind::Do(vec![range.round(&expansion, BinaryOp::Less, Vec::new()), stop]))
             }
         }
     }
@@ -279,7 +283,7 @@ impl Parser {
             return Ok((self.range((item, item_name))?, Vec::new()));
         }
         let number = |value: u32| (Expression::Number(value.into()), value.to_string());
-        let (source, source_name) = self.spelled(Self::reference)?;
+        let (source, source_name) = self.spelled(Self::reference_or_array)?;
         if let Some(length) = source.unindexed {
             let counter = (self.written(item.scalar()?), item_name);
             return Ok((Range { counter, from: number(0), to: number(length - 1) }, Vec::new()));

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::formula::Claims;
 use super::names::Labels;
 use super::{Body, Parsed, Parser};
 use crate::Position;
@@ -42,14 +41,13 @@ impl Parser {
         ProctypeId(self.syntax.proctypes.len() - 1)
     }
 
-    pub(super) fn units(&mut self) -> Parsed<Claims> {
-        let mut claims = Claims::default();
+    pub(super) fn units(&mut self) -> Parsed<()> {
         while self.cursor.peek().is_some() {
             match self.cursor.text() {
                 ";" | "->" => self.cursor.advance(),
                 "active" | "proctype" | "D_proctype" => self.proctype()?,
                 "init" => self.init()?,
-                "never" | "trace" | "notrace" | "ltl" => self.claim(&mut claims)?,
+                "never" | "trace" | "notrace" | "ltl" => self.claim()?,
                 _ if self.at_declaration() => self.global_declaration()?,
                 text @ ("typedef" | "inline") => {
                     let parse = if text == "typedef" { Self::typedef } else { Self::inline_definition };
@@ -64,7 +62,7 @@ impl Parser {
                 .cursor
                 .error("the model has no process to start with; add `init` or an `active proctype`"));
         }
-        Ok(claims)
+        Ok(())
     }
 
     fn proctype(&mut self) -> Parsed<()> {

@@ -86,8 +86,8 @@ impl Generator {
     }
 
     fn pattern(&mut self) -> String {
-        // SPIN refuses a variable that stands twice in a receive.
-        let mut unused = Some(self.variable());
+        // SPIN cannot undo a receive that stores to a variable twice.
+        let mut unused = Some(self.variable()).filter(|name| !name.starts_with("record"));
         self.fields(|generator| match generator.rng.u32(..10) {
             0 | 1 => generator.pick(&["0", "1", "green"]).into(),
             2 => format!("eval({})", generator.value(0)),

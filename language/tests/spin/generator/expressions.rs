@@ -41,7 +41,8 @@ impl Generator {
             3 => format!("{}({})", self.pick(&["-", "~", "!"]), inner(self)),
             4 => format!("({} {} {})", inner(self), self.pick(&["/", "%", "<<", ">>"]), self.rng.u32(1..5)),
             5 => format!("({} -> {} : {})", self.condition(depth - 1), inner(self), inner(self)),
-            6 => format!("({})", self.condition(depth - 1)),
+            // In SPIN, the value of `c??[...]` is the position of the match.
+            6 => format!("(({}) != 0)", self.condition(depth - 1)),
             _ => format!("{} {} {}", inner(self), self.pick(&["+", "+", "-", "*", "&", "|", "^"]), inner(self)),
         }
     }

@@ -19,11 +19,20 @@ pub struct Context {
     in_inline: bool,
     /// The statement is the guard of an option.
     is_guard: bool,
+    /// The statement opens the guarded part of an `unless`. Given another `unless` there, SPIN may take either escape.
+    opens_guarded: bool,
 }
 
 impl Context {
     pub fn body() -> Self {
-        Self { depth: 3, atomicity: Atomicity::Interleaved, can_break: false, in_inline: false, is_guard: false }
+        Self {
+            depth: 3,
+            atomicity: Atomicity::Interleaved,
+            can_break: false,
+            in_inline: false,
+            is_guard: false,
+            opens_guarded: false,
+        }
     }
 
     pub fn inline() -> Self {
@@ -48,7 +57,7 @@ impl Generator {
         if context.may_jump() {
             self.label(context);
         }
-        self.statement(Context { is_guard: false, ..context });
+        self.statement(Context { is_guard: false, opens_guarded: false, ..context });
     }
 
     fn label(&mut self, context: Context) {
@@ -95,7 +104,7 @@ impl Generator {
                 self.braces("atomic {", within(Atomicity::Atomic))
             }
             3 | 4 if self.has(Feature::DStep) && context.may_block() => self.d_step(within(Atomicity::Deterministic)),
-            5 | 6 if self.has(Feature::Unless) && context.may_block() => self.unless(context),
+            5 | 6 if self.has(Feature::Unless) && context.may_block() && !context.opens_guarded => self.unless(context),
             7 | 8 if self.has(Feature::Cycles) && context.atomicity == Atomicity::Interleaved && !context.in_inline => {
                 self.block("do", |generator| generator.options(Context { can_break: true, ..context }));
                 self.terminated("od");
@@ -125,7 +134,7 @@ impl Generator {
     }
 
     fn unless(&mut self, context: Context) {
-        self.block("{", |generator| generator.sequence(context));
+        self.block("{", |generator| generator.sequence(Context { opens_guarded: true, ..context }));
         self.block("} unless {", |generator| {
             generator.guard(context);
             generator.rest_of_sequence(context);

@@ -6,7 +6,21 @@ use std::path::Path;
 use statemill_language::{Diagnostic, Program, Request};
 use statemill_model::{Demand, Interpreter, Model, StepEnd};
 
-use crate::{MAX_STATES, Outcome};
+/// A program with more states is left out.
+pub const MAX_STATES: u64 = 30_000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Searched {
+        states: u64,
+        edges: u64,
+        assertion_fails: bool,
+        deadlocks: bool,
+    },
+    TooLarge,
+    /// It was refused, or ran into a runtime error.
+    Failed(String),
+}
 
 pub fn search(path: &Path) -> Outcome {
     try_search(path).unwrap_or_else(|error| Outcome::Failed(error.to_string()))
