@@ -18,6 +18,8 @@ impl Generator {
         if self.sometimes(Feature::Typedefs, 30) {
             self.message.push("Inner");
         }
+        self.line("int inbox[2];");
+        self.scope.scalars.push("inbox[0]".into());
         if self.has(Feature::Buffers) {
             let capacity = self.rng.u32(1..4);
             self.channel_declaration(capacity);
@@ -86,11 +88,11 @@ impl Generator {
     }
 
     fn pattern(&mut self) -> String {
-        // SPIN cannot undo a receive that stores to a variable twice.
-        let mut unused = Some(self.variable()).filter(|name| !name.starts_with("record"));
+        // SPIN cannot undo a receive that cuts a value, or that names a variable twice.
+        let mut unused = Some(format!("inbox[{} & 1]", self.pick(&["0", "1", "chosen"])));
         self.fields(|generator| match generator.rng.u32(..10) {
             0 | 1 => generator.pick(&["0", "1", "green"]).into(),
-            2 => format!("eval({})", generator.value(0)),
+            2 => format!("eval({})", generator.value(0).replace("inbox[0]", "chosen")),
             3 => "_".into(),
             _ => unused.take().unwrap_or_else(|| "_".into()),
         })

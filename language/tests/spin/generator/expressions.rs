@@ -48,7 +48,8 @@ impl Generator {
     }
 
     fn special_value(&mut self) -> String {
-        if let Some(channel) = self.channel().filter(|_| self.chance(40)) {
+        // In SPIN, a receiver sees a rendezvous channel with the length 1.
+        if let Some(channel) = self.channel().filter(|channel| channel.buffered && self.chance(40)) {
             return format!("len({})", channel.name);
         }
         if self.sometimes(Feature::Introspection, 60) {

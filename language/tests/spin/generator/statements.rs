@@ -125,8 +125,11 @@ impl Generator {
 
     fn d_step(&mut self, context: Context) {
         self.block("d_step {", |generator| {
-            if generator.chance(40) {
+            // SPIN works out wrongly when a `d_step` can start if it opens with a choice or a print.
+            if generator.chance(50) {
                 generator.guard(context);
+            } else {
+                generator.terminated("skip");
             }
             generator.sequence(Context { can_break: false, ..context });
         });
