@@ -5,9 +5,9 @@
 use statemill_checker::{self as checker, Checker, Path, QuotientKind, holds_on_lasso, lift};
 use statemill_cluster::Worker;
 use statemill_engine::StateSpace;
-use statemill_graph::{Courier, Graph, LocalId};
+use statemill_graph::{Graph, LocalId, Lts};
 use statemill_model::{Expr, Model};
-use statemill_partition::{Equivalence, Options, Quotient, minimize};
+use statemill_partition::{Equivalence, Options, minimize};
 
 use crate::meter::{Meter, Phase};
 use crate::plan::Temporal;
@@ -66,12 +66,15 @@ impl Space<'_> {
         let mut atoms: Vec<_> = formulas.iter().flat_map(|(_, temporal)| temporal.atoms()).collect();
         atoms.sort_unstable();
         atoms.dedup();
-        let (equivalence, name, divergence) = match kind {
-            QuotientKind::Strong => (Equivalence::Strong, "strong", false),
-            QuotientKind::Stuttering => (Equivalence::DivergenceBranching, "branching", true),
+        let equivalence = match kind {
+            QuotientKind::Strong => Equivalence::STRONG,
+            QuotientKind::Stuttering => Equivalence::STUTTERING,
         };
-        let quotient = minimize(worker, self.graph, &Options::new(equivalence, atoms));
-        let (states, transitions) = (quotient.graph.total_states, quotient.graph.total_edges);
+        let (name, divergence) = (equivalence.kind.name(), equivalence.divergence);
+        let key = |state| self.states.tie_breaker(state);
+        let lts = Lts::from_graph(worker, self.graph, self.graph.states().map(key).collect());
+        let quotient = minimize(worker, lts, &Options::new(equivalence, atoms));
+        let (states, transitions) = (quotient.lts.total_states, quotient.lts.total_edges);
         if record.quotient.as_ref().is_none_or(|earlier| earlier.states < states) {
             let rounds = quotient.rounds;
             record.quotient =
@@ -79,36 +82,15 @@ impl Space<'_> {
         }
 
         meter.begin(worker, Phase::Check);
-        let keys = self.least_keys(worker, &quotient);
-        let (key_of_block, key) = (|block: LocalId| keys[block.index()], |state| self.states.tie_breaker(state));
-        let checker = Checker::new(&quotient.graph, &key_of_block);
+        let (graph, key_of_block) =
+            (quotient.lts.to_graph(worker), |block: LocalId| quotient.lts.names.get(block.index()));
+        let checker = Checker::new(&graph, &key_of_block);
         for &(position, temporal) in formulas {
             let mut verdict = check(worker, &checker, temporal);
             verdict.path =
                 verdict.path.map(|path| lift(worker, self.graph, |state| quotient.block(state), kind, &key, &path));
             self.answer(worker, temporal, verdict, &mut record.properties[position]);
         }
-    }
-
-    /// For each of this worker's blocks, the least tie-breaker of a member: a name that no worker count changes.
-    fn least_keys(&self, worker: &mut Worker, quotient: &Quotient) -> Vec<u64> {
-        const RECENT: usize = 1 << 12;
-        let numbering = quotient.graph.numbering;
-        let mut keys = vec![u64::MAX; quotient.graph.len()];
-        let mut keep_least = |[block, key]: [u64; 2]| keys[block as usize] = key.min(keys[block as usize]);
-        let mut courier = Courier::new(worker);
-        // A large block would otherwise send its owner a key for every member.
-        let mut recent = vec![None; RECENT];
-        for state in self.graph.states() {
-            let (block, key) = (quotient.block(state), self.states.tie_breaker(state));
-            let sent = &mut recent[block.0 as usize % RECENT];
-            if !sent.is_some_and(|(same, least)| same == block && least <= key) {
-                *sent = Some((block, key));
-                courier.post(numbering.owner(block), [numbering.local(block).0.into(), key], &mut keep_least);
-            }
-        }
-        courier.finish([], keep_least);
-        keys
     }
 
     fn answer(&self, worker: &mut Worker, temporal: &Temporal, verdict: checker::Verdict, answer: &mut Answer) {

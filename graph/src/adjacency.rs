@@ -39,26 +39,6 @@ impl Adjacency {
     pub fn edge_count(&self) -> usize {
         self.neighbours.len()
     }
-
-    pub(crate) fn remove_repeats(&mut self) {
-        let (states, mut kept, mut row) = (self.starts.len() - 1, 0, Vec::new());
-        for state in 0..states {
-            row.extend(self.edges(LocalId(state as u32)).map(|edge| (self.neighbour(edge), self.action(edge))));
-            row.sort_unstable();
-            row.dedup();
-            self.starts.set(state, kept as u64);
-            for (neighbour, action) in row.drain(..) {
-                self.neighbours.set(kept, neighbour.0);
-                if let Some(slot) = self.actions.get_mut(kept) {
-                    *slot = action;
-                }
-                kept += 1;
-            }
-        }
-        self.starts.set(states, kept as u64);
-        self.neighbours.truncate(kept);
-        self.actions.truncate(kept);
-    }
 }
 
 /// Fills rows whose lengths are known, in any order.
@@ -68,19 +48,14 @@ impl RowFiller {
     /// `lengths` has one entry for each state, and a last one of 0.
     pub fn new(mut lengths: NarrowVec) -> Self {
         // Each row is filled from its end, which leaves its entry at its start.
-        let mut end = 0;
-        for state in 0..lengths.len() {
-            end += lengths.get(state);
-            lengths.set(state, end);
-        }
+        let end = lengths.accumulate();
         Self(Adjacency { starts: lengths, neighbours: NarrowVec::zeros(end as usize), actions: Vec::new() })
     }
 
     #[inline]
     pub fn add(&mut self, state: LocalId, action: Action, neighbour: StateId) {
         let Adjacency { starts, neighbours, actions } = &mut self.0;
-        let edge = starts.get(state.index()) - 1;
-        starts.set(state.index(), edge);
+        let edge = starts.decrement(state.index());
         neighbours.set(edge as usize, neighbour.0);
         if action != Action::INTERNAL {
             actions.resize(neighbours.len(), Action::INTERNAL);

@@ -43,24 +43,11 @@ impl GraphBuilder {
         Graph::new(worker, states, initial, atoms, self.into_rows(states))
     }
 
-    /// Like [`finish`](Self::finish), but an edge that was added several times is there once.
-    pub fn finish_without_repeats(
-        self,
-        worker: &mut Worker,
-        states: usize,
-        initial: Vec<LocalId>,
-        atoms: Vec<FixedBitSet>,
-    ) -> Graph {
-        let mut rows = self.into_rows(states);
-        rows.remove_repeats();
-        Graph::new(worker, states, initial, atoms, rows)
-    }
-
-    pub(crate) fn into_rows(mut self, states: usize) -> Adjacency {
+    fn into_rows(mut self, states: usize) -> Adjacency {
         self.full.push(self.open);
         let mut lengths = NarrowVec::zeros(states + 1);
         for target in self.full.iter().flat_map(|chunk| &chunk.targets) {
-            lengths.set(target.index(), lengths.get(target.index()) + 1);
+            lengths.increment(target.index());
         }
         let mut rows = RowFiller::new(lengths);
         for chunk in self.full {

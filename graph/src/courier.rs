@@ -86,8 +86,10 @@ where
         }
     }
 
-    pub fn worker(&self) -> &Worker {
-        self.worker
+    /// Takes a record that needs no hop.
+    #[inline(always)]
+    pub fn deliver(&mut self, record: [u64; M]) {
+        (self.arrive)(record);
     }
 
     /// Returns when every worker's records have arrived.

@@ -22,8 +22,6 @@ pub struct Graph {
     pub predecessors: Adjacency,
     pub total_states: u64,
     pub total_edges: u64,
-    /// Whether any edge, at any worker, is not internal.
-    pub has_actions: bool,
     states: usize,
     successors: OnceCell<Adjacency>,
 }
@@ -37,9 +35,7 @@ impl Graph {
         predecessors: Adjacency,
     ) -> Self {
         assert!(atoms.iter().all(|atom| atom.len() == states));
-        let edges = predecessors.edge_count();
-        let visible = (0..edges).any(|edge| predecessors.action(edge) != Action::INTERNAL);
-        let [total_states, total_edges, visible] = worker.sum([states as u64, edges as u64, u64::from(visible)]);
+        let [total_states, total_edges] = worker.sum([states as u64, predecessors.edge_count() as u64]);
         Self {
             numbering: Numbering::new(worker),
             initial,
@@ -47,7 +43,6 @@ impl Graph {
             predecessors,
             total_states,
             total_edges,
-            has_actions: visible > 0,
             states,
             successors: OnceCell::new(),
         }
@@ -70,7 +65,7 @@ impl Graph {
     pub fn successors(&self, worker: &mut Worker) -> &Adjacency {
         self.successors.get_or_init(|| {
             let mut lengths = NarrowVec::zeros(self.states + 1);
-            self.at_sources(worker, |source, _, _| lengths.set(source.index(), lengths.get(source.index()) + 1));
+            self.at_sources(worker, |source, _, _| _ = lengths.increment(source.index()));
             let mut rows = RowFiller::new(lengths);
             self.at_sources(worker, |source, action, target| rows.add(source, action, target));
             rows.finish()

@@ -1,6 +1,7 @@
 //! The state graph, sharded over workers, and searches on it.
 //!
-//! Each worker holds a [`Graph`]: its own states, numbered densely, with the edges that end in them. Functions that
+//! Each worker holds a [`Graph`]: its own states, numbered densely, with the edges that end in them; or an
+//! [`Lts`], with those that start there. Functions that
 //! take a [`Worker`](statemill_cluster::Worker) are collective: all workers call them together.
 
 mod adjacency;
@@ -10,18 +11,26 @@ mod courier;
 mod flood;
 mod graph;
 mod id;
+mod look_up;
+mod lts;
 mod narrow;
 pub mod search;
+mod shares;
+mod sort;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod worklist;
 
 pub use adjacency::Adjacency;
 pub use builder::GraphBuilder;
-pub use components::Components;
+pub use components::components;
 pub use courier::{Courier, Relay};
-pub use flood::Flood;
+pub use flood::STEP_STATES;
 pub use graph::Graph;
 pub use id::{Action, LocalId, Numbering, StateId};
+pub use look_up::look_up;
+pub use lts::{Lists, Lts, LtsBuilder, Near, Steps};
 pub use narrow::NarrowVec;
+pub use shares::Shares;
+pub use sort::sort_distinct;
 pub use worklist::{Sweep, Worklist};

@@ -42,19 +42,66 @@ impl NarrowVec {
         self.set_high(self.low.len() - 1, value);
     }
 
-    pub fn truncate(&mut self, length: usize) {
-        for half in [&mut self.low, &mut self.high] {
-            half.truncate(length);
+    /// Adds 1 to a number, and gives the result.
+    #[inline(always)]
+    pub fn increment(&mut self, index: usize) -> u64 {
+        let value = self.get(index) + 1;
+        self.set(index, value);
+        value
+    }
+
+    /// Takes 1 from a number, and gives the result.
+    #[inline(always)]
+    pub fn decrement(&mut self, index: usize) -> u64 {
+        let value = self.get(index) - 1;
+        self.set(index, value);
+        value
+    }
+
+    /// Replaces each number by the sum of those up to it, and gives the sum of all.
+    pub fn accumulate(&mut self) -> u64 {
+        let mut sum = 0;
+        for index in 0..self.len() {
+            sum += self.get(index);
+            self.set(index, sum);
+        }
+        sum
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = u64> + Clone {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// Cuts it short, or adds zeros.
+    pub fn resize(&mut self, length: usize) {
+        let high_length = if self.high.is_empty() { 0 } else { length };
+        for (half, length) in [(&mut self.low, length), (&mut self.high, high_length)] {
+            half.reserve_exact(length.saturating_sub(half.len()));
+            half.resize(length, 0);
             half.shrink_to_fit();
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_high(&mut self, index: usize, value: u64) {
         if value >> 32 != 0 || !self.high.is_empty() {
-            self.high.resize(self.low.len(), 0);
-            self.high[index] = (value >> 32) as u32;
+            self.set_wide(index, value);
         }
+    }
+
+    #[inline(never)]
+    fn set_wide(&mut self, index: usize, value: u64) {
+        self.high.resize(self.low.len(), 0);
+        self.high[index] = (value >> 32) as u32;
+    }
+}
+
+impl FromIterator<u64> for NarrowVec {
+    fn from_iter<Numbers: IntoIterator<Item = u64>>(numbers: Numbers) -> Self {
+        let numbers = numbers.into_iter();
+        let mut vector = Self::with_capacity(numbers.size_hint().0);
+        numbers.for_each(|number| vector.push(number));
+        vector
     }
 }
 

@@ -3,7 +3,7 @@
 use fixedbitset::FixedBitSet;
 use statemill_cluster::{Worker, WorkerId};
 
-use crate::{Action, Graph, GraphBuilder, LocalId, Numbering, StateId};
+use crate::{Action, Graph, GraphBuilder, LocalId, Lts, Numbering, StateId};
 
 /// States are numbered from 0, and dealt to workers in turn.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,6 +49,13 @@ impl PlainGraph {
     pub fn number_of(worker: &Worker, state: StateId) -> usize {
         let numbering = Numbering::new(worker);
         numbering.local(state).index() * worker.count() + numbering.owner(state).index()
+    }
+
+    /// This worker's shard with edges at their sources. A state's name is its number.
+    pub fn lts(&self, worker: &mut Worker) -> Lts {
+        let graph = self.shard(worker);
+        let names = graph.states().map(|state| Self::number_of(worker, graph.numbering.global(state)) as u64).collect();
+        Lts::from_graph(worker, &graph, names)
     }
 
     /// This worker's shard.

@@ -1,129 +1,151 @@
-//! Builds a graph with one state for each class (component or block) of another.
+//! Builds a system with one state for each class (component or block) of another.
+//!
+//! A class lives where its member with the least name did, so a system that barely shrinks keeps its locality.
 
 use fixedbitset::FixedBitSet;
 use statemill_cluster::Worker;
-use statemill_graph::{
-    Action, Components, Courier, Graph, GraphBuilder, LocalId, NarrowVec, Numbering, Relay, StateId,
-};
+use statemill_graph::{Action, Courier, LocalId, Lts, LtsBuilder, NarrowVec, Near, StateId, look_up};
 
-use crate::rows::{Rows, Target};
-use crate::signature::Equivalence;
-
-/// Drops most repeats before they are sent, so that the owner of a giant class is not sent a record for each member.
-struct Recent<const N: usize>(Vec<[u64; N]>);
-
-impl<const N: usize> Recent<N> {
-    fn new(states: usize) -> Self {
-        Self(vec![[u64::MAX; N]; states.clamp(2, 1 << 15).next_power_of_two()])
-    }
-
-    /// False only for a record that was seen before.
-    #[inline]
-    fn admits(&mut self, record: [u64; N]) -> bool {
-        let hash =
-            record.iter().fold(0u64, |hash, word| (hash.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        let slot = (hash >> 40) as usize & (self.0.len() - 1);
-        std::mem::replace(&mut self.0[slot], record) != record
-    }
-}
-
-/// A state and an action in one word.
-#[inline]
-fn pack(state: LocalId, action: Action) -> u64 {
-    u64::from(action.0) << 32 | u64::from(state.0)
-}
-
-#[inline]
-fn unpack(word: u64) -> (LocalId, Action) {
-    (LocalId(word as u32), Action((word >> 32) as u32))
-}
-
-#[inline]
-fn add_edge(builder: &mut GraphBuilder, [source, end]: [u64; 2]) {
-    let (target, action) = unpack(end);
-    builder.add_edge(StateId(source), action, target);
-}
-
-/// The graph of the components. One with an internal cycle gets an internal self-loop.
-pub(crate) fn contract(worker: &mut Worker, graph: &Graph, components: &Components, atoms: &[usize]) -> Graph {
-    let (numbering, edges) = (graph.numbering, &graph.predecessors);
-    let (mut builder, mut recent) = (GraphBuilder::default(), Recent::new(graph.len()));
-    let at_source = |[start, target]: [u64; 2]| {
-        let (source, action) = unpack(start);
-        let source = components.of_state.get(source.index());
-        let is_new = recent.admits([source, target, action.0.into()]);
-        let target = StateId(target);
-        is_new.then(|| (numbering.owner(target), [source, pack(numbering.local(target), action)]))
-    };
-    let mut relay = Relay::new(worker, at_source, |edge| add_edge(&mut builder, edge));
-    for state in graph.states() {
-        let target = components.of_state.get(state.index());
-        for edge in edges.edges(state) {
-            let source = edges.neighbour(edge);
-            relay.post(numbering.owner(source), [pack(numbering.local(source), edges.action(edge)), target]);
-        }
-        relay.worker().report(Some(f64::from(state.0) / graph.len() as f64), || "contracting internal cycles".into());
-    }
-    relay.finish();
-    Classes { of_state: &components.of_state, owned: components.owned }.finish(worker, graph, atoms, builder)
-}
-
-pub(crate) struct Classes<'a> {
-    pub of_state: &'a NarrowVec,
+/// Classes are named like states. A name may be unused.
+pub(crate) struct Classes {
+    pub of_state: NarrowVec,
+    /// This worker's classes are numbered below this.
     pub owned: usize,
 }
 
-impl Classes<'_> {
-    /// The edges between the blocks of a stable partition. A state without an inert step has all those of its block.
-    pub fn stable_edges(&self, worker: &mut Worker, rows: &Rows, equivalence: Equivalence) -> GraphBuilder {
-        let (numbering, states) = (Numbering::new(worker), self.of_state.len());
-        let (mut builder, mut recent) = (GraphBuilder::default(), Recent::new(states));
-        worker.report(None, || "building the quotient".into());
+/// Drops most repeats before they are sent, so that the owner of a giant class is not sent a record for each member.
+struct Recent<T>(Vec<Option<T>>);
+
+impl<T: Copy> Recent<T> {
+    fn new(states: usize) -> Self {
+        Self(vec![None; states.clamp(2, 1 << 14).next_power_of_two()])
+    }
+
+    #[inline(always)]
+    fn slot(&mut self, key: u64) -> &mut Option<T> {
+        let mask = self.0.len() - 1;
+        &mut self.0[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize & mask]
+    }
+}
+
+pub(crate) struct Collapse {
+    /// For each class that this worker owns, its new state.
+    of_class: NarrowVec,
+    /// For each state and ghost, its new state.
+    ids: NarrowVec,
+    /// The least member of each class, in the order of the new states.
+    pub representatives: Vec<LocalId>,
+}
+
+impl Collapse {
+    /// Collective.
+    pub fn new(worker: &mut Worker, lts: &Lts, classes: &Classes) -> Self {
+        let numbering = lts.numbering;
+        let representatives = least_members(worker, lts, classes);
+        let mut of_class = NarrowVec::zeros(classes.owned);
+        let mut record = |[class, id]: [u64; 2]| of_class.set(class as usize, id);
         let mut courier = Courier::new(worker);
-        for state in (0..states as u32).map(LocalId) {
-            let block = StateId(self.of_state.get(state.index()));
-            let is_inert =
-                |slot| equivalence.may_be_inert(rows.action(slot)) && rows.target(slot) == Target::Block(block);
-            if rows.slots(state).any(is_inert) || !recent.admits([block.0]) {
-                continue;
-            }
-            for slot in rows.slots(state) {
-                let target = match rows.target(slot) {
-                    Target::Block(target) => target,
-                    Target::Itself if equivalence.sees_divergence() => block,
-                    Target::Itself | Target::Group(_) => continue,
-                };
-                let edge = [block.0, pack(numbering.local(target), rows.action(slot))];
-                courier.post(numbering.owner(target), edge, |edge| add_edge(&mut builder, edge));
-            }
+        for (new, member) in (0..).map(LocalId).zip(&representatives) {
+            let class = StateId(classes.of_state.get(member.index()));
+            courier.post(
+                numbering.owner(class),
+                [numbering.local(class).0.into(), numbering.global(new).0],
+                &mut record,
+            );
         }
-        courier.finish([], |edge| add_edge(&mut builder, edge));
+        courier.finish([], record);
+        let ids = look_up(worker, &of_class, &classes.of_state);
+        Self { of_class, ids: lts.with_ghosts(worker, ids), representatives }
+    }
+
+    /// The new states of classes. Collective.
+    pub fn states_of(&self, worker: &mut Worker, classes: &NarrowVec) -> NarrowVec {
+        look_up(worker, &self.of_class, classes)
+    }
+
+    /// The edges of the representatives, for classes whose members all have the same.
+    pub fn edges_of_representatives(&self, lts: &Lts) -> LtsBuilder {
+        let mut builder = LtsBuilder::default();
+        for (new, &member) in (0..).map(LocalId).zip(&self.representatives) {
+            lts.steps(member).for_each(|(action, to)| builder.add_edge(new, action, StateId(self.ids.get(to.index()))));
+        }
         builder
     }
 
-    pub fn finish(&self, worker: &mut Worker, graph: &Graph, chosen: &[usize], builder: GraphBuilder) -> Graph {
-        let initial = self.image(worker, graph.initial.iter().map(|state| state.index()));
-        let initial = initial.ones().map(|class| LocalId(class as u32)).collect();
-        let mut atoms = vec![FixedBitSet::with_capacity(self.owned); graph.atoms.len()];
-        for &atom in chosen {
-            atoms[atom] = self.image(worker, graph.atoms[atom].ones());
-        }
-        builder.finish_without_repeats(worker, self.owned, initial, atoms)
-    }
-
-    /// This worker's classes that hold any of the states that the workers name.
-    fn image(&self, worker: &mut Worker, states: impl Iterator<Item = usize>) -> FixedBitSet {
-        let numbering = Numbering::new(worker);
-        let mut image = FixedBitSet::with_capacity(self.owned);
-        let mut insert = |[class]: [u64; 1]| image.insert(class as usize);
+    /// The edges of all states. `keeps` decides on internal steps inside a class. Collective.
+    pub fn edges_of_all(&self, worker: &mut Worker, lts: &Lts, keeps: impl Fn(LocalId, Near) -> bool) -> LtsBuilder {
+        let (mut builder, mut recent) = (LtsBuilder::default(), Recent::new(lts.len()));
+        let mut add = |[start, target]: [u64; 2]| {
+            builder.add_edge(LocalId(start as u32), Action((start >> 32) as u32), StateId(target));
+        };
         let mut courier = Courier::new(worker);
-        let mut previous = None;
-        for class in states.map(|state| StateId(self.of_state.get(state))) {
-            if previous.replace(class) != Some(class) {
-                courier.post(numbering.owner(class), [numbering.local(class).0.into()], &mut insert);
+        for state in lts.states() {
+            let source = StateId(self.ids.get(state.index()));
+            let (owner, local) = (lts.numbering.owner(source), u64::from(lts.numbering.local(source).0));
+            for (action, near) in lts.steps(state) {
+                let target = self.ids.get(near.index());
+                if action == Action::INTERNAL && target == source.0 && !keeps(state, near) {
+                    continue;
+                }
+                let edge = (source, action, target);
+                let slot = recent.slot(source.0 ^ target.rotate_left(21) ^ u64::from(action.0).rotate_left(42));
+                if slot.replace(edge) != Some(edge) {
+                    courier.post(owner, [u64::from(action.0) << 32 | local, target], &mut add);
+                }
             }
         }
-        courier.finish([], insert);
-        image
+        courier.finish([], add);
+        builder
     }
+
+    /// The new system, and for each old state its new one. Atoms that are not chosen hold nowhere. Collective.
+    pub fn finish(self, worker: &mut Worker, lts: Lts, edges: LtsBuilder, chosen: &[usize]) -> (Lts, NarrowVec) {
+        let Self { mut ids, representatives, .. } = { self };
+        let names = representatives.iter().map(|member| lts.names.get(member.index())).collect();
+        let mut atoms = vec![FixedBitSet::with_capacity(representatives.len()); lts.atoms.len()];
+        for &atom in chosen {
+            atoms[atom].extend((0..representatives.len()).filter(|&new| lts.atoms[atom][representatives[new].index()]));
+        }
+        let mut initial = FixedBitSet::with_capacity(representatives.len());
+        let mut insert = |[state]: [u64; 1]| initial.insert(state as usize);
+        let mut courier = Courier::new(worker);
+        for id in lts.initial.iter().map(|state| StateId(ids.get(state.index()))) {
+            courier.post(lts.numbering.owner(id), [lts.numbering.local(id).0.into()], &mut insert);
+        }
+        courier.finish([], insert);
+        ids.resize(lts.len());
+        drop((lts, representatives));
+        let mut collapsed =
+            edges.finish(worker, names, initial.ones().map(|state| LocalId(state as u32)).collect(), atoms);
+        collapsed.remove_repeats(worker);
+        (collapsed, ids)
+    }
+}
+
+/// This worker's states that have the least name in their class.
+fn least_members(worker: &mut Worker, lts: &Lts, classes: &Classes) -> Vec<LocalId> {
+    const NONE: [u64; 2] = [u64::MAX; 2];
+    let numbering = lts.numbering;
+    let (mut least, mut recent) = (vec![NONE; classes.owned], Recent::new(lts.len()));
+    let mut offer = |[class, name, member]: [u64; 3]| least[class as usize] = least[class as usize].min([name, member]);
+    let mut courier = Courier::new(worker);
+    for state in lts.states() {
+        let (class, name) = (StateId(classes.of_state.get(state.index())), lts.names.get(state.index()));
+        let sent = recent.slot(class.0);
+        if !sent.is_some_and(|(same, smaller)| same == class && smaller <= name) {
+            *sent = Some((class, name));
+            let record = [numbering.local(class).0.into(), name, numbering.global(state).0];
+            courier.post(numbering.owner(class), record, &mut offer);
+        }
+    }
+    courier.finish([], offer);
+
+    let mut chosen = FixedBitSet::with_capacity(lts.len());
+    let mut choose = |[state]: [u64; 1]| chosen.insert(state as usize);
+    let mut courier = Courier::new(worker);
+    for member in least.into_iter().filter(|&least| least != NONE).map(|[_, member]| StateId(member)) {
+        courier.post(numbering.owner(member), [numbering.local(member).0.into()], &mut choose);
+    }
+    courier.finish([], choose);
+    chosen.ones().map(|state| LocalId(state as u32)).collect()
 }

@@ -5,31 +5,47 @@
 //! signatures of even a single block are spread over all workers.
 
 use statemill_cluster::{Worker, WorkerId};
-use statemill_graph::LocalId;
+use statemill_graph::{LocalId, STEP_STATES, sort_distinct};
+use statemill_storage::hash_state;
 
 use crate::signature::{is_absorbed, youngest_inert_successor};
-use crate::table::{EntryId, GroupId, Table};
+use crate::table::{EntryId, GroupId, Groups, Table};
 
-/// The kinds of record, in the top bits of the first word. Records of kind 0 are the caller's.
+/// The kinds of record, in the top bits of the first word. Records of kind 0 are the caller's, of two words.
 const KIND_SHIFT: u32 = 62;
-/// Then the length of the signature; the asker and its entry; the signature.
+/// Then the length of the signature; the asker and its entry; the hash; the signature.
 const JOIN: u64 = 1;
 /// Like `JOIN`.
 const FOUND: u64 = 2;
 /// Then the entry; its group.
 const ANSWER: u64 = 3;
-/// The words in one of the caller's records.
-pub(crate) const NOTICE_WORDS: usize = 4;
+const QUESTION_HEADER: usize = 3;
+/// An entry's note is its group or, with this bit, the last of the states that wait for that.
+const UNANSWERED: u64 = 1 << 63;
+/// Signatures are looked up this many at a time, so that their cache misses overlap.
+const BATCH: usize = 24;
+
+#[derive(Clone, Copy)]
+struct Question<'a> {
+    asker: u64,
+    hash: u64,
+    signature: &'a [u64],
+}
 
 pub(crate) struct Grouping {
     me: WorkerId,
+    workers: u64,
     pub table: Table,
-    /// The entry of each state that was submitted in this round.
-    entries: Vec<EntryId>,
-    /// For a state that waits for an answer, the one that began to wait for it before, plus 1.
-    waiting_before: Vec<u32>,
-    /// States whose answer has come from another worker.
-    answered: Vec<LocalId>,
+    pub groups: Groups,
+    /// The states that were submitted in this round.
+    pub signed: Vec<(LocalId, EntryId)>,
+    /// States, each with its hash and where its signature ends in `staged_words`.
+    staged: Vec<(LocalId, u64, usize)>,
+    staged_words: Vec<u64>,
+    reports_groups: bool,
+    grouped: Vec<(LocalId, GroupId)>,
+    /// States that wait for an answer, each with the one that began to wait for it before, counted from 1.
+    waiting: Vec<(LocalId, u32)>,
     /// Other workers' questions. They wait here, since a worker cannot send while it receives.
     questions: Vec<u64>,
     /// How many of this worker's questions have no answer yet.
@@ -37,143 +53,234 @@ pub(crate) struct Grouping {
 }
 
 impl Grouping {
-    pub fn new(worker: &Worker, states: usize) -> Self {
+    pub fn new(worker: &Worker) -> Self {
         Self {
             me: worker.id(),
-            table: Table::new(worker),
-            entries: vec![EntryId(0); states],
-            waiting_before: vec![0; if worker.count() > 1 { states } else { 0 }],
-            answered: Vec::new(),
+            workers: worker.count() as u64,
+            table: Table::new(),
+            groups: Groups::new(worker),
+            signed: Vec::new(),
+            staged: Vec::new(),
+            staged_words: Vec::new(),
+            reports_groups: false,
+            grouped: Vec::new(),
+            waiting: Vec::new(),
             questions: Vec::new(),
             unanswered: 0,
         }
     }
 
-    #[inline]
-    pub fn entry(&self, state: LocalId) -> EntryId {
-        self.entries[state.index()]
+    pub fn clear(&mut self) {
+        self.table.clear();
+        self.groups.clear();
+        self.signed.clear();
+        self.waiting.clear();
     }
 
-    /// The group of `state`, unless another worker has to answer first.
+    /// Gives the states their groups, by signatures that do not depend on each other. Collective.
     #[inline]
-    pub fn submit(&mut self, worker: &mut Worker, state: LocalId, signature: &[u64]) -> Option<GroupId> {
-        let (entry, is_new) = self.table.intern(signature);
-        self.entries[state.index()] = entry;
-        if is_new {
-            self.ask(worker, entry, signature);
+    pub fn group_all(
+        &mut self,
+        worker: &mut Worker,
+        mut states: impl Iterator<Item = LocalId>,
+        sign: impl Fn(LocalId, &mut Vec<u64>),
+    ) {
+        loop {
+            self.answer_questions(worker);
+            let mut signed = 0;
+            for state in states.by_ref().take(STEP_STATES) {
+                self.stage(state, |signature| sign(state, signature));
+                signed += 1;
+                if self.is_batch_full() {
+                    self.submit(worker);
+                }
+            }
+            self.submit(worker);
+            if !self.finish_step(worker, signed == STEP_STATES, |_| {}) {
+                return;
+            }
         }
-        let entry = &mut self.table[entry];
-        entry.states += 1;
-        if entry.group != GroupId::NONE {
-            return Some(entry.group);
-        }
-        self.waiting_before[state.index()] = std::mem::replace(&mut entry.last_waiting, state.0 + 1);
-        None
     }
 
-    /// A state for which [`submit`](Self::submit) had no group, with the group.
+    /// From now on, each submitted state comes out of [`next_grouped`](Self::next_grouped).
+    pub fn report_groups(&mut self) {
+        self.reports_groups = true;
+    }
+
     #[inline]
-    pub fn next_answered(&mut self) -> Option<(LocalId, GroupId)> {
-        self.answered.pop().map(|state| (state, self.table[self.entry(state)].group))
+    pub fn next_grouped(&mut self) -> Option<(LocalId, GroupId)> {
+        self.grouped.pop()
     }
 
-    /// Whether a state still waits to come out of [`next_answered`](Self::next_answered).
-    pub fn is_busy(&self) -> bool {
-        self.unanswered > 0 || !self.answered.is_empty()
+    /// `sign` adds the state's block, and then words in any order and with repeats.
+    #[inline(always)]
+    pub fn stage(&mut self, state: LocalId, sign: impl FnOnce(&mut Vec<u64>)) {
+        let start = self.staged_words.len();
+        sign(&mut self.staged_words);
+        let end = start + 1 + sort_distinct(&mut self.staged_words[start + 1..]);
+        self.staged_words.truncate(end);
+        let hash = hash_state(&self.staged_words[start..]);
+        self.table.prefetch_slot(hash);
+        self.staged.push((state, hash, end));
     }
 
-    fn ask(&mut self, worker: &mut Worker, entry: EntryId, signature: &[u64]) {
-        let asker = u64::from(self.me.0) << 32 | u64::from(entry.0);
+    #[inline(always)]
+    pub fn is_batch_full(&self) -> bool {
+        self.staged.len() >= BATCH
+    }
+
+    /// Looks up the signatures that have been staged.
+    pub fn submit(&mut self, worker: &mut Worker) {
+        let (mut words, mut start) = (std::mem::take(&mut self.staged_words), 0);
+        self.staged.iter().for_each(|&(_, hash, _)| self.table.prefetch_entry(hash));
+        for position in 0..self.staged.len() {
+            let (state, hash, end) = self.staged[position];
+            let signature = &words[std::mem::replace(&mut start, end)..end];
+            let (entry, is_new) = self.table.intern(signature, hash);
+            if is_new {
+                self.ask(worker, entry, hash, signature);
+            }
+            self.table.count_state(entry);
+            self.signed.push((state, entry));
+            if self.reports_groups {
+                self.report_when_known(state, entry);
+            }
+        }
+        self.staged.clear();
+        words.clear();
+        self.staged_words = words;
+    }
+
+    #[inline(always)]
+    fn report_when_known(&mut self, state: LocalId, entry: EntryId) {
+        match self.table.note(entry) {
+            note if note & UNANSWERED == 0 => self.grouped.push((state, GroupId(note))),
+            note => {
+                self.waiting.push((state, note as u32));
+                self.table.set_note(entry, UNANSWERED | self.waiting.len() as u64);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn ask(&mut self, worker: &mut Worker, entry: EntryId, hash: u64, signature: &[u64]) {
+        let question = Question { asker: u64::from(self.me.0) << 32 | u64::from(entry.0), hash, signature };
         let group = match youngest_inert_successor(signature) {
             Some(successor) if signature.len() == 2 => Some(successor),
-            Some(successor) => self.join(worker, asker, signature, successor),
-            None => self.found(worker, asker, signature),
+            Some(successor) => self.join(worker, question, successor),
+            None => self.found(worker, question),
         };
-        match group {
-            Some(group) => self.table[entry].group = group,
-            None => self.unanswered += 1,
-        }
+        self.unanswered += usize::from(group.is_none());
+        self.table.set_note(entry, group.map_or(UNANSWERED, |group| group.0));
     }
 
     /// The group, if this worker can tell it. Otherwise the question is sent on.
-    fn join(&mut self, worker: &mut Worker, asker: u64, signature: &[u64], successor: GroupId) -> Option<GroupId> {
-        let owner = self.table.owner(successor);
+    fn join(&mut self, worker: &mut Worker, question: Question, successor: GroupId) -> Option<GroupId> {
+        let owner = self.groups.owner(successor);
         if owner != self.me {
-            send_question(worker, owner, JOIN, asker, signature);
+            send_question(worker, owner, JOIN, question);
             return None;
         }
-        let offered = self.table.signature(self.table.groups()[self.table.position(successor)]);
-        if is_absorbed(signature, offered) { Some(successor) } else { self.found(worker, asker, signature) }
+        let offered = self.table.signature(self.groups.entries[self.groups.position(successor)]);
+        if is_absorbed(question.signature, offered) { Some(successor) } else { self.found(worker, question) }
     }
 
     /// Like [`join`](Self::join), for a signature that is known not to be absorbed.
-    fn found(&mut self, worker: &mut Worker, asker: u64, signature: &[u64]) -> Option<GroupId> {
-        let home = self.table.home(signature);
+    #[inline(always)]
+    fn found(&mut self, worker: &mut Worker, question: Question) -> Option<GroupId> {
+        let Question { asker, hash, signature } = question;
+        let home = WorkerId((((hash >> 32) * self.workers) >> 32) as u32);
         if home != self.me {
-            send_question(worker, home, FOUND, asker, signature);
+            send_question(worker, home, FOUND, question);
             return None;
         }
         let is_own = asker >> 32 == u64::from(self.me.0);
-        let entry = if is_own { EntryId(asker as u32) } else { self.table.intern(signature).0 };
-        Some(self.table.found_group(entry, youngest_inert_successor(signature)))
+        let entry = if is_own { EntryId(asker as u32) } else { self.table.intern(signature, hash).0 };
+        let note = self.table.note(entry);
+        if note != 0 && note & UNANSWERED == 0 {
+            return Some(GroupId(note));
+        }
+        let group = self.groups.found(entry, youngest_inert_successor(signature));
+        self.set_group(entry, group);
+        Some(group)
     }
 
-    /// Takes in a batch of records, and passes those of the caller to `notice`.
+    #[inline(always)]
+    fn set_group(&mut self, entry: EntryId, group: GroupId) {
+        let note = self.table.note(entry);
+        self.table.set_note(entry, group.0);
+        let mut waiting = if note & UNANSWERED == 0 { 0 } else { note as u32 };
+        while let Some(&(state, before)) = self.waiting.get((waiting as usize).wrapping_sub(1)) {
+            self.grouped.push((state, group));
+            waiting = before;
+        }
+    }
+
+    /// Ends a superstep, passing the caller's records to `notice`. Says whether any worker has more to do.
     #[inline]
-    pub fn receive(&mut self, mut batch: &[u64], mut notice: impl FnMut([u64; NOTICE_WORDS])) {
-        while let [head, second, ..] = *batch {
-            let length = match head >> KIND_SHIFT {
-                JOIN | FOUND => {
-                    let length = 2 + head as u32 as usize;
-                    self.questions.extend_from_slice(&batch[..length]);
-                    length
-                }
-                ANSWER => {
-                    self.take_answer(EntryId(head as u32), GroupId(second));
-                    2
-                }
-                _ => {
-                    notice(*batch.first_chunk().expect("a record arrives whole"));
-                    NOTICE_WORDS
-                }
-            };
-            batch = &batch[length..];
+    pub fn finish_step(&mut self, worker: &mut Worker, busy: bool, mut notice: impl FnMut([u64; 2])) -> bool {
+        let busy = busy || self.unanswered > 0 || !self.grouped.is_empty();
+        if self.workers == 1 {
+            return busy;
         }
-    }
-
-    fn take_answer(&mut self, entry: EntryId, group: GroupId) {
-        self.unanswered -= 1;
-        self.table[entry].group = group;
-        let mut waiting = std::mem::take(&mut self.table[entry].last_waiting);
-        while let Some(state) = waiting.checked_sub(1) {
-            self.answered.push(LocalId(state));
-            waiting = self.waiting_before[state as usize];
-        }
+        let receive = |mut batch: &[u64]| {
+            while let [head, second, ..] = *batch {
+                let mut length = 2;
+                match head >> KIND_SHIFT {
+                    JOIN | FOUND => {
+                        length = QUESTION_HEADER + head as u32 as usize;
+                        self.questions.extend_from_slice(&batch[..length]);
+                    }
+                    ANSWER => {
+                        self.unanswered -= 1;
+                        self.set_group(EntryId(head as u32), GroupId(second));
+                    }
+                    _ => notice([head, second]),
+                }
+                batch = &batch[length..];
+            }
+        };
+        worker.finish([busy.into()], receive) != [0]
     }
 
     /// Answers, or sends on, the questions that have arrived.
+    #[inline]
     pub fn answer_questions(&mut self, worker: &mut Worker) {
+        if self.questions.is_empty() {
+            return;
+        }
         let mut questions = std::mem::take(&mut self.questions);
-        let mut rest = &questions[..];
-        while let [head, asker, ref tail @ ..] = *rest {
-            let signature;
-            (signature, rest) = tail.split_at(head as u32 as usize);
-            let group = match youngest_inert_successor(signature) {
-                Some(successor) if head >> KIND_SHIFT == JOIN => self.join(worker, asker, signature, successor),
-                _ => self.found(worker, asker, signature),
+        let (mut far, mut near) = (each_question(&questions).skip(BATCH), each_question(&questions).skip(BATCH / 2));
+        for (kind, question) in each_question(&questions) {
+            far.next().into_iter().for_each(|(_, ahead)| self.table.prefetch_slot(ahead.hash));
+            near.next().into_iter().for_each(|(_, ahead)| self.table.prefetch_entry(ahead.hash));
+            let group = match youngest_inert_successor(question.signature) {
+                Some(successor) if kind == JOIN => self.join(worker, question, successor),
+                _ => self.found(worker, question),
             };
             if let Some(group) = group {
-                worker.send(WorkerId((asker >> 32) as u32), &[ANSWER << KIND_SHIFT | u64::from(asker as u32), group.0]);
+                let (asker, entry) = (WorkerId((question.asker >> 32) as u32), u64::from(question.asker as u32));
+                worker.send(asker, &[ANSWER << KIND_SHIFT | entry, group.0]);
             }
         }
+        drop((far, near));
         questions.clear();
         self.questions = questions;
     }
 }
 
-fn send_question(worker: &mut Worker, to: WorkerId, kind: u64, asker: u64, signature: &[u64]) {
+fn each_question(mut words: &[u64]) -> impl Iterator<Item = (u64, Question<'_>)> {
+    std::iter::from_fn(move || {
+        let ([head, asker, hash], rest) = words.split_first_chunk::<QUESTION_HEADER>()?;
+        let signature;
+        (signature, words) = rest.split_at(*head as u32 as usize);
+        Some((head >> KIND_SHIFT, Question { asker: *asker, hash: *hash, signature }))
+    })
+}
+
+fn send_question(worker: &mut Worker, to: WorkerId, kind: u64, Question { asker, hash, signature }: Question) {
     worker.send_with(to, |outbox| {
-        outbox.extend([kind << KIND_SHIFT | signature.len() as u64, asker]);
-        outbox.extend_from_slice(signature);
+        outbox.extend([kind << KIND_SHIFT | signature.len() as u64, asker, hash]);
+        outbox.extend(signature.iter().copied());
     });
 }

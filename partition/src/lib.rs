@@ -13,22 +13,22 @@
 //! let edges = (0..3).map(|state| (state, Action::INTERNAL, state + 1)).collect();
 //! let row = PlainGraph { states: 4, initial: vec![0], edges, atoms: vec![vec![false, false, false, true]] };
 //! let blocks = simulate(2, 1, |worker| {
-//!     let graph = row.shard(worker);
-//!     minimize(worker, &graph, &Options::new(Equivalence::DivergenceBranching, [0])).graph.total_states
+//!     let lts = row.lts(worker);
+//!     minimize(worker, lts, &Options::new(Equivalence::STUTTERING, [0])).lts.total_states
 //! });
 //! assert_eq!(blocks, [2, 2]);
 //! ```
 
-mod alone;
 mod collapse;
+mod equivalence;
 mod grouping;
 mod members;
 mod minimize;
 mod partition;
 mod refinement;
-mod rows;
 mod signature;
+mod split;
 mod table;
 
+pub use equivalence::{Equivalence, Kind};
 pub use minimize::{Options, Quotient, minimize};
-pub use signature::Equivalence;

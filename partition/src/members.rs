@@ -35,13 +35,14 @@ impl Members {
     /// Calls `visit` with each local member of the first block of each pair, and the pair's second block.
     pub fn visit(
         &mut self,
+        states: usize,
         blocks: &NarrowVec,
         pairs: &[(StateId, StateId)],
         signed: usize,
         mut visit: impl FnMut(LocalId, StateId),
     ) {
-        let all = (0..blocks.len()).map(|state| (LocalId(state as u32), StateId(blocks.get(state))));
-        if signed * SCAN_SHARE > blocks.len() {
+        let all = (0..states).map(|state| (LocalId(state as u32), StateId(blocks.get(state))));
+        if signed * SCAN_SHARE > states {
             let wanted: FxHashMap<_, _> = pairs.iter().copied().collect();
             return all
                 .for_each(|(state, block)| wanted.get(&block).into_iter().for_each(|&other| visit(state, other)));

@@ -1,16 +1,16 @@
-//! The steps from a graph to its quotient: contract internal cycles, refine, collapse each block to a state.
+//! The steps from a system to its quotient: shrink it by what is cheap, refine, collapse each block to a state.
 
 use statemill_cluster::Worker;
-use statemill_graph::{Components, Graph, LocalId, NarrowVec, Relay, StateId};
+use statemill_graph::{Action, LocalId, Lts, LtsBuilder, NarrowVec, StateId, components, look_up};
 
+use crate::collapse::{Classes, Collapse};
 use crate::partition::Partition;
 use crate::refinement::Refinement;
-use crate::{Equivalence, alone, collapse};
+use crate::signature::Saturated;
+use crate::{Equivalence, Kind};
 
-/// A superstep costs about as much as one worker spends on this many states and edges.
-const SUPERSTEP_WORTH: u64 = 32;
-/// The search for cycles gathers its remainder whether or not rounds are thin, so it gathers less.
-const CYCLE_REMAINDER_SHARE: u64 = 32;
+/// So many states and edges may go to one worker, however many ranks share the system.
+const SMALL_SYSTEM: u64 = 1 << 22;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -23,22 +23,22 @@ pub struct Options {
 
 impl Options {
     pub fn new(equivalence: Equivalence, atoms: impl IntoIterator<Item = usize>) -> Self {
-        Self { equivalence, atoms: atoms.into_iter().collect(), gather_limit: 1 << 22 }
+        Self { equivalence, atoms: atoms.into_iter().collect(), gather_limit: 1 << 26 }
     }
 }
 
 #[derive(Debug)]
 pub struct Quotient {
-    /// A state for each block, and no edge twice. Atoms keep their numbers; those that were not chosen hold nowhere.
-    /// Under branching, inert steps are left out, and with divergence a divergent block has an internal self-loop.
-    pub graph: Graph,
+    /// A state for each block, with the least name of its members, and no edge twice. Atoms keep their numbers; those
+    /// that were not chosen hold nowhere. `docs/refinement.md` says which internal steps it keeps.
+    pub lts: Lts,
     /// How many rounds split a block.
     pub rounds: u64,
-    pub(crate) blocks: NarrowVec,
+    /// For each of this worker's states of the input, the [`StateId`] of its block.
+    pub blocks: NarrowVec,
 }
 
 impl Quotient {
-    /// The state of the quotient that stands for one of this worker's states.
     #[inline]
     pub fn block(&self, state: LocalId) -> StateId {
         StateId(self.blocks.get(state.index()))
@@ -46,49 +46,113 @@ impl Quotient {
 }
 
 /// The quotient by the coarsest equivalence of the chosen kind that respects the chosen atoms. Collective.
-pub fn minimize(worker: &mut Worker, graph: &Graph, options: &Options) -> Quotient {
-    let partition = Partition::by_atoms(worker, graph, &options.atoms);
-    if !options.equivalence.has_inert_steps() {
-        return refine(worker, graph, partition, options);
+pub fn minimize(worker: &mut Worker, lts: Lts, options: &Options) -> Quotient {
+    // With more ranks, each has room for less of the whole.
+    let ranks = (worker.count() / worker.threads()) as u64;
+    let share = ((lts.total_states + lts.total_edges) * 4 / (ranks * ranks)).max(SMALL_SYSTEM);
+    let gather_limit = options.gather_limit.min(share);
+    let mut stage = Stage { lts, blocks: None, rounds: 0, atoms: &options.atoms, gather_limit };
+
+    let equivalence = options.equivalence;
+    if !matches!(equivalence.kind, Kind::Strong | Kind::Orthogonal) {
+        stage = stage.contract_cycles(worker);
     }
-    let components = Components::find(worker, graph, partition.blocks(), options.gather_limit / CYCLE_REMAINDER_SHARE);
-    if worker.sum([components.owned as u64]) == [graph.total_states] {
-        drop(components);
-        return refine(worker, graph, partition, options);
+    for equivalence in equivalence.shortcut().into_iter().chain([equivalence]) {
+        stage = stage.reduce(worker, equivalence);
     }
-    drop(partition);
-    let contracted = collapse::contract(worker, graph, &components, &options.atoms);
-    let partition = Partition::by_atoms(worker, &contracted, &options.atoms);
-    let quotient = refine(worker, &contracted, partition, options);
-    Quotient { blocks: blocks_of_members(worker, graph, &components, &quotient.blocks), ..quotient }
+    let Stage { mut lts, blocks, rounds, .. } = stage;
+    let blocks = blocks.unwrap_or_else(|| {
+        lts.remove_repeats(worker);
+        let unchosen = lts.atoms.iter_mut().enumerate().filter(|(atom, _)| !options.atoms.contains(atom));
+        unchosen.for_each(|(_, holds)| holds.clear());
+        lts.states().map(|state| lts.numbering.global(state).0).collect()
+    });
+    Quotient { lts, rounds, blocks }
 }
 
-/// Under branching, the only internal cycles inside a block of `partition` must be self-loops.
-pub(crate) fn refine(worker: &mut Worker, graph: &Graph, partition: Partition, options: &Options) -> Quotient {
-    let size = graph.total_states + graph.total_edges;
-    let may_gather = worker.count() > 1 && size <= options.gather_limit;
-    let mut refinement = Refinement::new(worker, graph, partition, options.equivalence);
-    while refinement.round(worker) {
-        if may_gather && refinement.supersteps() * SUPERSTEP_WORTH > size {
-            drop(refinement);
-            return alone::refine_on_leader(worker, graph, options);
+/// A system that is equivalent to the input.
+struct Stage<'a> {
+    lts: Lts,
+    /// The state here of each state of the input, unless this is the input.
+    blocks: Option<NarrowVec>,
+    rounds: u64,
+    atoms: &'a [usize],
+    gather_limit: u64,
+}
+
+impl Stage<'_> {
+    /// Each cycle of internal steps that change no atom becomes a state with a self-loop.
+    fn contract_cycles(mut self, worker: &mut Worker) -> Self {
+        let partition = Partition::by_atoms(worker, &self.lts, self.atoms);
+        let of_state = components(worker, &self.lts, partition.blocks(), self.gather_limit);
+        drop(partition);
+        let is_own = |state: LocalId| of_state.get(state.index()) == self.lts.numbering.global(state).0;
+        if !worker.any(!self.lts.states().all(is_own)) {
+            return self;
         }
+        worker.report(None, || "contracting internal cycles".into());
+        self.lts.forget_sources();
+        let collapse = Collapse::new(worker, &self.lts, &Classes { of_state, owned: self.lts.len() });
+        let edges = collapse.edges_of_all(worker, &self.lts, |_, _| true);
+        self.collapsed(worker, collapse, edges)
     }
-    refinement.into_quotient(worker, &options.atoms)
+
+    fn reduce(mut self, worker: &mut Worker, equivalence: Equivalence) -> Self {
+        let Equivalence { kind, divergence } = equivalence;
+        let partition = Partition::by_atoms(worker, &self.lts, self.atoms);
+        let mut refinement = Refinement { equivalence, gather_limit: self.gather_limit, rounds: self.rounds };
+        let classes = refinement.run(worker, &mut self.lts, partition);
+        self.rounds = refinement.rounds;
+
+        worker.report(None, || "building the quotient".into());
+        let lts = &self.lts;
+        let collapse = Collapse::new(worker, lts, &classes);
+        let is_discrete = !worker.any(collapse.representatives.len() < lts.len());
+        let has_loop = |state: LocalId| lts.steps(state).any(|step| step == (Action::INTERNAL, state.into()));
+        if is_discrete && (kind == Kind::Strong || kind != Kind::Safety && !worker.any(lts.states().any(has_loop))) {
+            return self;
+        }
+        let edges = match kind {
+            Kind::Strong => collapse.edges_of_representatives(lts),
+            Kind::Progressing => collapse.edges_of_all(worker, lts, |_, _| true),
+            Kind::Orthogonal | Kind::Safety => {
+                let (mut signer, blocks) =
+                    (Saturated::new(worker, lts, equivalence), lts.with_ghosts(worker, classes.of_state));
+                signer.update(worker, lts, &blocks);
+                // Under orthogonal bisimulation a block that has internal steps must keep one.
+                let keeps = |state, _| signer.diverges(state) || signer.offers(state).len() == 0;
+                if kind == Kind::Safety {
+                    offered_edges(worker, lts, &collapse, &signer)
+                } else {
+                    collapse.edges_of_all(worker, lts, keeps)
+                }
+            }
+            // Cycles have been contracted, so a block diverges only by a self-loop.
+            _ => collapse.edges_of_all(worker, lts, |state, target| divergence && target == state.into()),
+        };
+        self.collapsed(worker, collapse, edges)
+    }
+
+    fn collapsed(self, worker: &mut Worker, collapse: Collapse, edges: LtsBuilder) -> Self {
+        let (lts, ids) = collapse.finish(worker, self.lts, edges, self.atoms);
+        let blocks = match self.blocks {
+            Some(earlier) => look_up(worker, &ids, &earlier),
+            None => ids,
+        };
+        Self { lts, blocks: Some(blocks), ..self }
+    }
 }
 
-fn blocks_of_members(worker: &mut Worker, graph: &Graph, components: &Components, blocks: &NarrowVec) -> NarrowVec {
-    let numbering = graph.numbering;
-    let mut of_state = NarrowVec::zeros(graph.len());
-    let answer = |[component, asker]: [u64; 2]| {
-        let asker = StateId(asker);
-        Some((numbering.owner(asker), [numbering.local(asker).0.into(), blocks.get(component as usize)]))
-    };
-    let mut relay = Relay::new(worker, answer, |[state, block]| of_state.set(state as usize, block));
-    for state in graph.states() {
-        let component = StateId(components.of_state.get(state.index()));
-        relay.post(numbering.owner(component), [numbering.local(component).0.into(), numbering.global(state).0]);
+/// An edge for each element of a signature. Members of a safety class may differ in their internal steps, so the
+/// images of those would add behaviour.
+fn offered_edges(worker: &mut Worker, lts: &Lts, collapse: &Collapse, signer: &Saturated) -> LtsBuilder {
+    let members = (0..).map(LocalId).zip(&collapse.representatives);
+    let offers = members.clone().flat_map(|(new, &member)| signer.offers(member).map(move |offer| (new, offer)));
+    let targets = collapse.states_of(worker, &offers.clone().map(|(_, (_, block))| block).collect());
+    let mut builder = LtsBuilder::default();
+    offers.zip(targets.iter()).for_each(|((new, (action, _)), target)| builder.add_edge(new, action, StateId(target)));
+    for (new, _) in members.filter(|(_, member)| signer.diverges(**member)) {
+        builder.add_edge(new, Action::INTERNAL, lts.numbering.global(new));
     }
-    relay.finish();
-    of_state
+    builder
 }

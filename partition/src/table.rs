@@ -1,122 +1,156 @@
 //! The distinct signatures that one worker has met in a round. They are compared whole; hashes only find them.
 
-use std::hash::BuildHasher;
-
-use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
 use statemill_cluster::{Worker, WorkerId};
+use statemill_storage::prefetch;
 
-/// An index that is larger than this is replaced, not cleared, after a round that left it mostly empty.
-const SMALL_INDEX: usize = 64;
+const LEAST_SLOTS: usize = 16;
+/// Before each signature: its length and the number of local states that have it, then its note.
+const HEADER_WORDS: usize = 2;
 
 /// The states of one block that stay together in this round: a clock reading, then the bits of the group's owner.
 /// A group's reading is later than that of every group that its signature mentions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct GroupId(pub u64);
 
-impl GroupId {
-    pub const NONE: Self = Self(0);
-}
-
+/// Where a signature starts among the table's words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct EntryId(pub u32);
 
-pub(crate) struct Entry {
-    /// Where the signature ends among the table's words.
-    end: usize,
-    /// `NONE` until the answer has come.
-    pub group: GroupId,
-    /// How many local states have this signature.
-    pub states: u32,
-    /// The last local state that began to wait for the answer, plus 1.
-    pub last_waiting: u32,
-}
-
 pub(crate) struct Table {
-    me: WorkerId,
-    workers: u64,
-    owner_bits: u32,
     words: Vec<u64>,
-    entries: Vec<Entry>,
-    /// With each entry, the low half of its hash.
-    index: HashTable<(EntryId, u32)>,
-    /// The entries of the groups that this worker owns, oldest first.
-    groups: Vec<EntryId>,
-    clock: u64,
-    /// Wherever the clock jumped: its reading, and the position in `groups`.
-    jumps: Vec<(u64, usize)>,
-}
-
-#[inline]
-pub(crate) fn hash(signature: &[u64]) -> u64 {
-    signature.iter().fold(0, |hash: u64, word| FxBuildHasher.hash_one(hash ^ word ^ 0x243f_6a88_85a3_08d3))
-}
-
-#[inline]
-fn widen(half: u32) -> u64 {
-    u64::from(half) << 32 | u64::from(half)
+    entries: usize,
+    /// The low half of a hash, then its entry; 0 while free. At most half are in use.
+    slots: Vec<u64>,
 }
 
 impl Table {
-    pub fn new(worker: &Worker) -> Self {
-        Self {
-            me: worker.id(),
-            workers: worker.count() as u64,
-            owner_bits: worker.count().next_power_of_two().ilog2(),
-            words: Vec::new(),
-            entries: Vec::new(),
-            index: HashTable::new(),
-            groups: Vec::new(),
-            clock: 0,
-            jumps: Vec::new(),
-        }
+    pub fn new() -> Self {
+        Self { words: Vec::new(), entries: 0, slots: vec![0; LEAST_SLOTS] }
     }
 
+    /// The index starts at the size that the last round needed, so clearing costs no more than that round did.
     pub fn clear(&mut self) {
-        if self.index.capacity() > SMALL_INDEX.max(8 * self.entries.len()) {
-            self.index = HashTable::new();
-        }
-        self.index.clear();
         self.words.clear();
-        self.entries.clear();
-        self.groups.clear();
-        self.jumps.clear();
-        self.clock = 0;
+        self.slots.clear();
+        self.slots.resize((2 * std::mem::take(&mut self.entries)).next_power_of_two().max(LEAST_SLOTS), 0);
+    }
+
+    #[inline(always)]
+    fn home(&self, hash: u32) -> usize {
+        hash as usize & (self.slots.len() - 1)
+    }
+
+    #[inline(always)]
+    pub fn prefetch_slot(&self, hash: u64) {
+        prefetch(self.slots.as_ptr().wrapping_add(self.home(hash as u32)));
+    }
+
+    #[inline(always)]
+    pub fn prefetch_entry(&self, hash: u64) {
+        let slot = self.slots[self.home(hash as u32)];
+        let entry = std::hint::select_unpredictable(slot >> 32 == u64::from(hash as u32), slot as u32, 0);
+        prefetch(self.words.as_ptr().wrapping_add(entry as usize));
     }
 
     /// The entry of a signature, and whether it is new.
-    #[inline]
-    pub fn intern(&mut self, signature: &[u64]) -> (EntryId, bool) {
-        let half = hash(signature) as u32;
-        let matches = |&(entry, other): &(EntryId, u32)| other == half && self.signature(entry).iter().eq(signature);
-        if let Some(&(entry, _)) = self.index.find(widen(half), matches) {
-            return (entry, false);
+    #[inline(always)]
+    pub fn intern(&mut self, signature: &[u64], hash: u64) -> (EntryId, bool) {
+        let (half, mut at) = (u64::from(hash as u32), self.home(hash as u32));
+        while self.slots[at] != 0 {
+            let entry = EntryId(self.slots[at] as u32);
+            if self.slots[at] >> 32 == half && is_same(self.signature(entry), signature) {
+                return (entry, false);
+            }
+            at = (at + 1) & (self.slots.len() - 1);
         }
-        let entry = EntryId(u32::try_from(self.entries.len()).expect("a worker has fewer than 2^32 signatures"));
-        self.words.extend_from_slice(signature);
-        self.entries.push(Entry { end: self.words.len(), group: GroupId::NONE, states: 0, last_waiting: 0 });
-        self.index.insert_unique(widen(half), (entry, half), |&(_, half)| widen(half));
-        (entry, true)
+        self.words.extend([(signature.len() as u64) << 32, 0]);
+        let entry = u32::try_from(self.words.len()).expect("a worker's signatures of a round take less than 32 GiB");
+        self.words.extend(signature.iter().copied());
+        self.slots[at] = half << 32 | u64::from(entry);
+        self.entries += 1;
+        if 2 * self.entries > self.slots.len() {
+            self.grow();
+        }
+        (EntryId(entry), true)
     }
 
-    #[inline]
+    #[cold]
+    fn grow(&mut self) {
+        let factor = if self.slots.len() < 1 << 20 { 4 } else { 2 };
+        let larger = vec![0; factor * self.slots.len()];
+        for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|&slot| slot != 0) {
+            let mut at = self.home((slot >> 32) as u32);
+            while self.slots[at] != 0 {
+                at = (at + 1) & (self.slots.len() - 1);
+            }
+            self.slots[at] = slot;
+        }
+    }
+
+    #[inline(always)]
     pub fn signature(&self, entry: EntryId) -> &[u64] {
-        let start = entry.0.checked_sub(1).map_or(0, |before| self.entries[before as usize].end);
-        &self.words[start..self[entry].end]
+        let start = entry.0 as usize;
+        &self.words[start..start + (self.words[start - HEADER_WORDS] >> 32) as usize]
     }
 
-    pub fn entries(&self) -> impl ExactSizeIterator<Item = EntryId> + use<> {
-        (0..self.entries.len() as u32).map(EntryId)
+    /// How many local states have the signature.
+    #[inline(always)]
+    pub fn states(&self, entry: EntryId) -> u32 {
+        self.words[entry.0 as usize - HEADER_WORDS] as u32
     }
 
-    pub fn groups(&self) -> &[EntryId] {
-        &self.groups
+    #[inline(always)]
+    pub fn count_state(&mut self, entry: EntryId) {
+        self.words[entry.0 as usize - HEADER_WORDS] += 1;
     }
 
-    /// The worker that names the group of a signature that joins no other.
-    #[inline]
-    pub fn home(&self, signature: &[u64]) -> WorkerId {
-        if self.workers == 1 { self.me } else { WorkerId((((hash(signature) >> 32) * self.workers) >> 32) as u32) }
+    /// A word for the caller's use, at first 0.
+    #[inline(always)]
+    pub fn note(&self, entry: EntryId) -> u64 {
+        self.words[entry.0 as usize - 1]
+    }
+
+    #[inline(always)]
+    pub fn set_note(&mut self, entry: EntryId, note: u64) {
+        self.words[entry.0 as usize - 1] = note;
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = EntryId> {
+        let mut start = HEADER_WORDS;
+        (0..self.entries).map(move |_| {
+            let entry = EntryId(start as u32);
+            start += self.signature(entry).len() + HEADER_WORDS;
+            entry
+        })
+    }
+}
+
+/// Most signatures are too short to be worth a call to `memcmp`.
+#[inline(always)]
+fn is_same(one: &[u64], other: &[u64]) -> bool {
+    one.len() == other.len() && one.iter().zip(other).all(|(one, other)| one == other)
+}
+
+/// The groups that one worker owns, oldest first.
+pub(crate) struct Groups {
+    me: WorkerId,
+    owner_bits: u32,
+    pub entries: Vec<EntryId>,
+    clock: u64,
+    /// Wherever the clock jumped: its reading, and the position in `entries`.
+    jumps: Vec<(u64, usize)>,
+}
+
+impl Groups {
+    pub fn new(worker: &Worker) -> Self {
+        let owner_bits = worker.count().next_power_of_two().ilog2();
+        Self { me: worker.id(), owner_bits, entries: Vec::new(), clock: 0, jumps: Vec::new() }
+    }
+
+    pub fn clear(&mut self) {
+        self.entries.clear();
+        self.jumps.clear();
+        self.clock = 0;
     }
 
     #[inline]
@@ -124,42 +158,24 @@ impl Table {
         WorkerId((group.0 & ((1 << self.owner_bits) - 1)) as u32)
     }
 
-    /// The group of an entry at its home. If it has none yet, it founds one that is younger than `older`.
+    /// A new group, which is younger than `older` and is not 0.
     #[inline]
-    pub fn found_group(&mut self, entry: EntryId, older: Option<GroupId>) -> GroupId {
-        if self[entry].group == GroupId::NONE {
-            let reading = self.clock.max(older.map_or(0, |group| group.0 >> self.owner_bits)) + 1;
-            if self.groups.is_empty() || reading != self.clock + 1 {
-                self.jumps.push((reading, self.groups.len()));
-            }
-            self.clock = reading;
-            self.groups.push(entry);
-            self[entry].group = GroupId(reading << self.owner_bits | u64::from(self.me.0));
+    pub fn found(&mut self, entry: EntryId, older: Option<GroupId>) -> GroupId {
+        let reading = self.clock.max(older.map_or(0, |group| group.0 >> self.owner_bits)) + 1;
+        if reading != self.clock + 1 {
+            self.jumps.push((reading, self.entries.len()));
         }
-        self[entry].group
+        self.clock = reading;
+        self.entries.push(entry);
+        GroupId(reading << self.owner_bits | u64::from(self.me.0))
     }
 
-    /// Where one of this worker's groups is among [`groups`](Self::groups).
+    /// Where one of this worker's groups is among its entries.
     #[inline]
     pub fn position(&self, group: GroupId) -> usize {
         let reading = group.0 >> self.owner_bits;
-        let (jump, position) = self.jumps[self.jumps.partition_point(|&(jump, _)| jump <= reading) - 1];
+        let jumps_before = &self.jumps[..self.jumps.partition_point(|&(jump, _)| jump <= reading)];
+        let (jump, position) = jumps_before.last().copied().unwrap_or((1, 0));
         position + (reading - jump) as usize
-    }
-}
-
-impl std::ops::Index<EntryId> for Table {
-    type Output = Entry;
-
-    #[inline]
-    fn index(&self, entry: EntryId) -> &Entry {
-        &self.entries[entry.0 as usize]
-    }
-}
-
-impl std::ops::IndexMut<EntryId> for Table {
-    #[inline]
-    fn index_mut(&mut self, entry: EntryId) -> &mut Entry {
-        &mut self.entries[entry.0 as usize]
     }
 }

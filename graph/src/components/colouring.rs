@@ -7,8 +7,9 @@
 
 use statemill_cluster::{Worker, WorkerId};
 
-use super::{DONE, Direction, Search};
-use crate::{Flood, LocalId, NarrowVec, Numbering, StateId};
+use super::{DONE, Search};
+use crate::flood::{Direction, Flood};
+use crate::{LocalId, NarrowVec, Numbering, StateId};
 
 const UNCOLOURED: u64 = DONE;
 const TOP_LEVEL: u32 = u32::BITS;
@@ -51,8 +52,8 @@ impl Strengths {
 
 impl Search<'_> {
     pub(super) fn colour(&mut self, worker: &mut Worker, direction: Direction, pass: u64) {
-        let (edges, mut work) = direction.along(worker, self.graph);
-        let (numbering, states) = (self.graph.numbering, self.graph.len());
+        let (lts, mut work) = (self.lts, direction.worklist(self.lts));
+        let (numbering, states) = (lts.numbering, lts.len());
         let strengths = Strengths { numbering, pass };
         let mut paint = Paint { regions: &self.regions, colours: NarrowVec::zeros(states), strengths };
         for level in (0..=TOP_LEVEL).rev() {
@@ -62,22 +63,20 @@ impl Search<'_> {
                     work.insert(state);
                 }
             }
-            paint.run(worker, edges, &mut work);
+            paint.run(worker, lts, direction, &mut work);
         }
         self.regions = paint.colours;
     }
 
     pub(super) fn collect_roots(&mut self, worker: &mut Worker, direction: Direction) {
-        let (edges, mut work) = direction.along(worker, self.graph);
-        let numbering = self.graph.numbering;
-        for state in self.graph.states() {
+        let (lts, mut work) = (self.lts, direction.worklist(self.lts));
+        let numbering = lts.numbering;
+        for state in lts.states() {
             if self.regions.get(state.index()) == colour_of(numbering.global(state)) {
-                let component = self.found.add(numbering);
-                self.found.of_state.set(state.index(), component.0);
                 work.insert(state);
             }
         }
-        Collect(self).run(worker, edges, &mut work);
+        Collect(self).run(worker, lts, direction, &mut work);
     }
 }
 
@@ -110,22 +109,19 @@ impl Flood<3> for Paint<'_> {
 
 struct Collect<'a, 'graph>(&'a mut Search<'graph>);
 
-impl Flood<3> for Collect<'_, '_> {
+impl Flood<2> for Collect<'_, '_> {
     const PURPOSE: &'static str = "collecting internal cycles";
 
     #[inline]
-    fn depart(&mut self, state: LocalId) -> [u64; 3] {
+    fn depart(&mut self, state: LocalId) -> [u64; 2] {
         let colour = self.0.regions.get(state.index());
         self.0.regions.set(state.index(), DONE);
-        [0, colour, self.0.found.of_state.get(state.index())]
+        self.0.roots.set(state.index(), colour - 1);
+        [0, colour]
     }
 
     #[inline]
-    fn arrive(&mut self, state: LocalId, [_, colour, component]: [u64; 3]) -> bool {
-        let belongs = self.0.regions.get(state.index()) == colour;
-        if belongs {
-            self.0.found.of_state.set(state.index(), component);
-        }
-        belongs
+    fn arrive(&mut self, state: LocalId, [_, colour]: [u64; 2]) -> bool {
+        self.0.regions.get(state.index()) == colour
     }
 }

@@ -1,41 +1,40 @@
-//! Moves the few states that are still open to the leader, which finds their components without further rounds.
+//! Moves the states that are still open to the leader, which finds their components without further rounds.
 
-use rustc_hash::FxHashMap;
 use statemill_cluster::Worker;
 
-use super::{Search, depth_first};
-use crate::{Action, Courier, GraphBuilder, LocalId, NarrowVec, StateId};
+use super::{Search, depth_first, steps_within};
+use crate::{Lists, LocalId, NarrowVec, Shares, StateId, look_up};
 
 impl Search<'_> {
-    pub(super) fn finish_on_leader(&mut self, worker: &mut Worker) {
-        let (numbering, edges) = (self.graph.numbering, &self.graph.predecessors);
-        let (mut own_states, mut own_edges) = (Vec::new(), Vec::new());
-        for state in self.open_states() {
-            let id = numbering.global(state).0;
-            own_states.extend([id, self.regions.get(state.index())]);
-            let internal = edges.edges(state).filter(|&edge| edges.action(edge) == Action::INTERNAL);
-            own_edges.extend(internal.flat_map(|edge| [edges.neighbour(edge).0, id]));
+    /// Whether every component is now known.
+    pub(super) fn finish_if_small(&mut self, worker: &mut Worker, gather_limit: u64) -> bool {
+        let lts = self.lts;
+        self.regions = lts.with_ghosts(worker, std::mem::take(&mut self.regions));
+        let steps = |state| steps_within(lts, &self.regions, state);
+        let lengths: Vec<u32> = self.open_states().map(|state| steps(state).count() as u32).collect();
+        let own_edges: u64 = lengths.iter().map(|&length| u64::from(length)).sum();
+        let [open, edges] = worker.sum([lengths.len() as u64, own_edges]);
+        if edges == 0 || open + edges > gather_limit {
+            return edges == 0;
         }
-        let (states, edges) = (worker.gather(&own_states).concat(), worker.gather(&own_edges).concat());
-        let states: &[[u64; 2]] = states.as_chunks().0;
-        let positions: FxHashMap<u64, u32> = states.iter().map(|&[id, _]| id).zip(0..).collect();
-        let mut builder = GraphBuilder::default();
-        for [source, target] in edges.as_chunks().0 {
-            if let Some(&source) = positions.get(source) {
-                builder.add_edge(StateId(source.into()), Action::INTERNAL, LocalId(positions[target]));
-            }
-        }
-        let mut regions = NarrowVec::default();
-        states.iter().for_each(|&[_, region]| regions.push(region));
-        let components = depth_first::search(worker, &builder.into_rows(states.len()), &regions);
 
-        let names: Vec<StateId> = (0..components.owned).map(|_| self.found.add(numbering)).collect();
-        let mut record = |[state, component]: [u64; 2]| self.found.of_state.set(state as usize, component);
-        let mut courier = Courier::new(worker);
-        for (position, &[id, _]) in states.iter().enumerate() {
-            let (id, component) = (StateId(id), names[components.of_state.get(position) as usize]);
-            courier.post(numbering.owner(id), [numbering.local(id).0.into(), component.0], &mut record);
+        let (states, edges) = (Shares::new(worker, lengths.len()), Shares::new(worker, own_edges as usize));
+        let (mut ids, mut positions) = (NarrowVec::default(), NarrowVec::zeros(lts.len()));
+        for state in self.open_states() {
+            positions.set(state.index(), states.position(lts.numbering.global(LocalId(ids.len() as u32))).into());
+            ids.push(lts.numbering.global(state).0);
         }
-        courier.finish([], record);
+        let positions = lts.with_ghosts(worker, positions);
+        let targets = self.open_states().flat_map(steps).map(|target| positions.get(target.index()) as u32);
+        let rows = Lists::new(states.concatenate(worker, lengths.into_iter()), edges.concatenate(worker, targets));
+        drop(positions);
+
+        let roots = depth_first::roots(worker, &rows);
+        drop(rows);
+        let roots = states.scatter(worker, |position| states.item(roots[position]).0);
+        for (id, root) in ids.iter().zip(look_up(worker, &ids, &roots).iter()) {
+            self.roots.set(lts.numbering.local(StateId(id)).index(), root);
+        }
+        true
     }
 }

@@ -2,18 +2,19 @@
 
 use statemill_cluster::Worker;
 
-use super::{DONE, Direction, Search};
-use crate::{Flood, LocalId, NarrowVec};
+use super::{DONE, Search};
+use crate::flood::{Direction, Flood};
+use crate::{LocalId, NarrowVec};
 
 impl Search<'_> {
     pub(super) fn trim(&mut self, worker: &mut Worker, direction: Direction) {
-        let (edges, mut work) = direction.along(worker, self.graph);
-        let mut count = Count { regions: &self.regions, degrees: NarrowVec::zeros(self.graph.len()) };
+        let (lts, mut work) = (self.lts, direction.worklist(self.lts));
+        let mut count = Count { regions: &self.regions, degrees: NarrowVec::zeros(lts.len()) };
         self.open_states().for_each(|state| work.insert(state));
-        count.run(worker, edges, &mut work);
+        count.run(worker, lts, direction, &mut work);
         let degrees = count.degrees;
         self.open_states().filter(|state| degrees.get(state.index()) == 0).for_each(|state| work.insert(state));
-        Peel { search: self, degrees }.run(worker, edges, &mut work);
+        Peel { search: self, degrees }.run(worker, lts, direction, &mut work);
     }
 }
 
@@ -48,10 +49,8 @@ impl Flood<2> for Peel<'_, '_> {
 
     #[inline]
     fn depart(&mut self, state: LocalId) -> [u64; 2] {
-        let Search { graph, regions, found } = self.search;
-        let (region, component) = (regions.get(state.index()), found.add(graph.numbering));
-        found.of_state.set(state.index(), component.0);
-        regions.set(state.index(), DONE);
+        let region = self.search.regions.get(state.index());
+        self.search.regions.set(state.index(), DONE);
         [0, region]
     }
 

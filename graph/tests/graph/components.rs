@@ -1,10 +1,8 @@
 //! Components are the classes of mutual reachability, whichever search finds them.
 
-use std::collections::BTreeSet;
-
 use statemill_cluster::{TEST_LAYOUTS, simulate};
 use statemill_graph::testing::PlainGraph;
-use statemill_graph::{Action, Components, LocalId, NarrowVec};
+use statemill_graph::{Action, StateId, components};
 
 fn closure(plain: &PlainGraph) -> Vec<Vec<bool>> {
     let states = 0..plain.states;
@@ -32,18 +30,17 @@ fn components_match_the_transitive_closure() {
         plain.edges.extend(reversed.into_iter().filter(|_| random.u8(..4) == 0));
         let gather_limit = [0, 0, 30, 1000][random.usize(..4)];
         let shards = simulate(ranks, threads, |worker| {
-            let graph = plain.shard(worker);
-            let regions: Vec<u32> = graph.states().map(|state| graph.atoms[0][state.index()].into()).collect();
-            let found = Components::find(worker, &graph, &NarrowVec::from(regions), gather_limit);
-            let owned: Vec<_> = (0..found.owned as u32).map(|id| graph.numbering.global(LocalId(id)).0).collect();
-            (found.of_state, owned)
+            let lts = plain.lts(worker);
+            let regions = lts.states().map(|state| lts.atoms[0][state.index()].into()).collect();
+            let regions = lts.with_ghosts(worker, regions);
+            let roots = components(worker, &lts, &regions, gather_limit);
+            roots.iter().map(|root| PlainGraph::number_of(worker, StateId(root))).collect::<Vec<_>>()
         });
-        let component = |state: usize| shards[state % shards.len()].0.get(state / shards.len());
+        let component = |state: usize| shards[state % shards.len()][state / shards.len()];
         let reaches = closure(&plain);
         for (one, other) in (0..plain.states).flat_map(|one| (0..one).map(move |other| (one, other))) {
             assert_eq!(component(one) == component(other), reaches[one][other] && reaches[other][one], "seed {seed}");
         }
-        let owned: BTreeSet<u64> = shards.iter().flat_map(|shard| shard.1.clone()).collect();
-        assert_eq!(owned, (0..plain.states).map(component).collect(), "seed {seed}");
+        assert!((0..plain.states).all(|state| component(component(state)) == component(state)), "seed {seed}");
     }
 }

@@ -24,3 +24,30 @@ fn successor_lists_hold_every_edge() {
         assert_eq!(edges, plain.edges, "seed {seed}");
     }
 }
+
+#[test]
+fn the_reachable_part_has_the_edges_of_the_reachable_states() {
+    for (seed, (ranks, threads)) in (0..80).zip(TEST_LAYOUTS.into_iter().cycle()) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut plain = PlainGraph::random(&mut random, 300, 0, [3, 300, 70_000, u32::MAX][seed as usize / 4 % 4]);
+        plain.edges.retain(|_| random.u8(..8) > 0);
+        let shards = simulate(ranks, threads, |worker| {
+            let mut lts = plain.lts(worker).reachable_part(worker);
+            lts.remove_repeats(worker);
+            let names = lts.with_ghosts(worker, lts.names.clone());
+            let name = |position: usize| names.get(position) as usize;
+            let edges = lts.states().flat_map(|state| lts.steps(state).map(move |step| (state, step)));
+            edges.map(|(from, (action, to))| (name(from.index()), action, name(to.index()))).collect::<Vec<_>>()
+        });
+        let mut reached = plain.initial.clone();
+        while let Some(edge) = plain.edges.iter().find(|edge| reached.contains(&edge.0) && !reached.contains(&edge.2)) {
+            reached.push(edge.2);
+        }
+        let mut edges = shards.concat();
+        edges.sort();
+        plain.edges.retain(|edge| reached.contains(&edge.0));
+        plain.edges.sort();
+        plain.edges.dedup();
+        assert_eq!(edges, plain.edges, "seed {seed}");
+    }
+}

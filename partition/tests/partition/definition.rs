@@ -17,7 +17,7 @@ pub fn equivalent_pairs(plain: &PlainGraph, equivalence: Equivalence, atoms: &[u
     let mut steps: Steps = vec![Vec::new(); plain.states];
     plain.edges.iter().for_each(|&(from, action, to)| steps[from].push((action, to)));
     let silent: Vec<_> = states.clone().map(|state| silently_reached(&steps, state, &related[state])).collect();
-    if equivalence == Equivalence::DivergenceBranching {
+    if equivalence == Equivalence::STUTTERING {
         // An endless path in a finite graph ends up on a cycle, all of whose states are equivalent.
         for &(from, action, to) in &plain.edges {
             if action == Action::INTERNAL && silent[to].contains(&from) {
@@ -29,7 +29,7 @@ pub fn equivalent_pairs(plain: &PlainGraph, equivalence: Equivalence, atoms: &[u
         steps[one].iter().all(|&(action, next)| {
             let steps_alike = |from: usize| steps[from].iter().any(|&(label, to)| label == action && related[next][to]);
             match equivalence {
-                Equivalence::Strong => steps_alike(other),
+                Equivalence::STRONG => steps_alike(other),
                 _ if action == Action::INTERNAL && related[next][other] => true,
                 _ => silent[other].iter().any(|&via| related[one][via] && steps_alike(via)),
             }

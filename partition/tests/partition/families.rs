@@ -41,7 +41,7 @@ fn two_giant_components_become_two_divergent_blocks() {
     let steps = |from: usize| [0, 1].map(|bit| (from, TAU, from / half * half + (2 * from + bit) % half));
     let plain = graph(2 * half, (0..2 * half).flat_map(steps).chain([(7, TAU, half)]), |state| state < half);
     for layout in [(1, 1), (3, 1)] {
-        let outcome = run(&plain, layout, &distributed(Equivalence::DivergenceBranching, [0]));
+        let outcome = run(&plain, layout, &distributed(Equivalence::STUTTERING, [0]));
         assert_eq!(outcome.quotient.edges, [(0, TAU, 0), (0, TAU, 1), (1, TAU, 1)]);
         assert!(outcome.blocks.iter().enumerate().all(|(state, &block)| block == state / half));
     }
@@ -52,7 +52,7 @@ fn an_inert_path_with_distinct_exits_splits_in_one_round() {
     let teeth = 50_000;
     let exits = (0..teeth).map(|from| (from, Action(1 + from as u32), teeth));
     let mut comb = graph(teeth + 1, (1..teeth).map(|to| (to - 1, TAU, to)).chain(exits), |_| true);
-    let options = Options::new(Equivalence::Branching, []);
+    let options = Options::new(Equivalence { kind: statemill_partition::Kind::Branching, divergence: false }, []);
     let outcome = run(&comb, (1, 1), &options);
     assert_eq!((outcome.quotient.states, outcome.rounds), (teeth + 1, 1));
     // Once its last state offers every exit, the path is one class.
@@ -74,7 +74,7 @@ fn unsigned_states_give_way_to_a_larger_group() {
     plain.atoms = (0..6).map(|bit| (0..plain.states).map(|state| position(state) >> bit & 1 == 1).collect()).collect();
     plain.edges.retain(|&(from, action, _)| action == Action(1) || from >= 2 * length);
     for layout in [(1, 1), (2, 1)] {
-        let outcome = run(&plain, layout, &distributed(Equivalence::Strong, 0..6));
+        let outcome = run(&plain, layout, &distributed(Equivalence::STRONG, 0..6));
         let expected = |state: usize| state % length + if state < 2 * length { 0 } else { length };
         assert!((0..lanes * length).all(|state| outcome.blocks[state] == expected(state)));
         assert_eq!(outcome.quotient.states, 2 * length);

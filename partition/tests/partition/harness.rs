@@ -6,8 +6,11 @@ use statemill_cluster::simulate;
 use statemill_graph::testing::PlainGraph;
 use statemill_partition::{Equivalence, Options, minimize};
 
-pub const EQUIVALENCES: [Equivalence; 3] =
-    [Equivalence::Strong, Equivalence::Branching, Equivalence::DivergenceBranching];
+pub const EQUIVALENCES: [Equivalence; 3] = [
+    Equivalence::STRONG,
+    Equivalence { kind: statemill_partition::Kind::Branching, divergence: false },
+    Equivalence::STUTTERING,
+];
 
 /// Blocks are numbered by their least member, and lists are sorted.
 #[derive(Debug, PartialEq)]
@@ -23,8 +26,8 @@ pub fn distributed(equivalence: Equivalence, atoms: impl IntoIterator<Item = usi
 
 pub fn run(plain: &PlainGraph, (ranks, threads): (usize, usize), options: &Options) -> Outcome {
     let shards = simulate(ranks, threads, |worker| {
-        let graph = plain.shard(worker);
-        minimize(worker, &graph, options)
+        let lts = plain.lts(worker);
+        minimize(worker, lts, options)
     });
     let mut numbers = HashMap::new();
     let mut number_block = |state: usize| {
@@ -37,13 +40,14 @@ pub fn run(plain: &PlainGraph, (ranks, threads): (usize, usize), options: &Optio
     let atoms = vec![vec![false; states]; plain.atoms.len()];
     let mut quotient = PlainGraph { states, initial: Vec::new(), edges: Vec::new(), atoms };
     for shard in &shards {
-        let (graph, edges) = (&shard.graph, &shard.graph.predecessors);
+        let graph = &shard.lts;
         assert_eq!((graph.total_states, shard.rounds), (states as u64, shards[0].rounds));
         let number = |state| numbers[&graph.numbering.global(state)];
         quotient.initial.extend(graph.initial.iter().copied().map(number));
         for state in graph.states() {
-            let describe = |edge| (numbers[&edges.neighbour(edge)], edges.action(edge), number(state));
-            quotient.edges.extend(edges.edges(state).map(describe));
+            quotient
+                .edges
+                .extend(graph.steps(state).map(|(action, to)| (number(state), action, numbers[&graph.id(to)])));
             for (atom, holds) in quotient.atoms.iter_mut().zip(&graph.atoms) {
                 atom[number(state)] = holds[state.index()];
             }

@@ -58,14 +58,14 @@ fn check_against_definition(plain: &PlainGraph, options: &Options, outcome: &Out
         assert_eq!(equivalent, [own], "seed {seed}, {options:?}, state {state}");
     }
     let is_inert = |&(from, action, to): &(usize, Action, usize)| {
-        options.equivalence != Equivalence::Strong && action == Action::INTERNAL && from == to
+        options.equivalence != Equivalence::STRONG && action == Action::INTERNAL && from == to
     };
     let images = plain.edges.iter().map(|&(from, action, to)| (blocks[from], action, blocks[to]));
     let expected: BTreeSet<_> = images.filter(|edge| !is_inert(edge)).collect();
     let (loops, steps): (Vec<_>, Vec<_>) = quotient.edges.iter().copied().partition(is_inert);
     assert_eq!(steps, Vec::from_iter(expected), "seed {seed}, {options:?}");
     assert!(loops.is_sorted_by(|one, other| one < other), "seed {seed}");
-    assert!(loops.is_empty() || options.equivalence == Equivalence::DivergenceBranching, "seed {seed}");
+    assert!(loops.is_empty() || options.equivalence == Equivalence::STUTTERING, "seed {seed}");
     let initial: BTreeSet<_> = plain.initial.iter().map(|&state| blocks[state]).collect();
     assert_eq!(quotient.initial, Vec::from_iter(initial), "seed {seed}");
 }
@@ -107,7 +107,7 @@ fn any_number_of_atoms_makes_the_initial_partition() {
         for atom in [0, 62, 63, 64, 199] {
             plain.atoms[atom][random.usize(..plain.states)] = false;
         }
-        let options = distributed(Equivalence::DivergenceBranching, 0..200);
+        let options = distributed(Equivalence::STUTTERING, 0..200);
         check_against_definition(&plain, &options, &run(&plain, layout, &options), seed);
     }
 }

@@ -1,0 +1,177 @@
+//! One worker's shard of a labelled transition system, with each edge at its source: the form that files have, and
+//! that signatures are computed on.
+//!
+//! A target at another worker has a *ghost* here. So what is known of targets lies in one local array, and news of a
+//! state costs a message for each worker that watches it, however many edges lead there.
+
+mod actions;
+mod builder;
+mod convert;
+mod ghosts;
+mod lists;
+mod reachable;
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use fixedbitset::FixedBitSet;
+use statemill_cluster::{Worker, WorkerId};
+
+use self::actions::Actions;
+pub use self::builder::LtsBuilder;
+use self::ghosts::Halo;
+pub use self::lists::Lists;
+use crate::{Action, Courier, LocalId, NarrowVec, Numbering, StateId};
+
+/// One of this worker's states or, numbered after them, a ghost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Near(pub u32);
+
+impl Near {
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl From<LocalId> for Near {
+    #[inline]
+    fn from(state: LocalId) -> Self {
+        Self(state.0)
+    }
+}
+
+/// A choice of edges.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Steps {
+    All,
+    Visible,
+    /// Without self-loops.
+    Internal,
+}
+
+impl Steps {
+    #[inline(always)]
+    pub fn include(self, source: LocalId, action: Action, target: Near) -> bool {
+        match self {
+            Self::All => true,
+            Self::Visible => action != Action::INTERNAL,
+            Self::Internal => action == Action::INTERNAL && target != source.into(),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Lts {
+    pub numbering: Numbering,
+    /// This worker's initial states.
+    pub initial: Vec<LocalId>,
+    /// For each atom, this worker's states where it holds.
+    pub atoms: Vec<FixedBitSet>,
+    /// For each of this worker's states, a number that does not depend on the number of workers.
+    pub names: NarrowVec,
+    pub total_states: u64,
+    pub total_edges: u64,
+    targets: Lists,
+    actions: Actions,
+    halo: Halo,
+    sources: [OnceCell<Lists>; 3],
+}
+
+impl Lts {
+    /// How many states this worker has.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty()
+    }
+
+    /// How many states and ghosts this worker has.
+    #[inline]
+    pub fn near_len(&self) -> usize {
+        self.len() + self.halo.ghosts.len()
+    }
+
+    pub fn states(&self) -> impl DoubleEndedIterator<Item = LocalId> + ExactSizeIterator + use<> {
+        (0..self.len() as u32).map(LocalId)
+    }
+
+    /// No action of this worker's edges is larger.
+    pub fn largest_action(&self) -> Action {
+        self.actions.largest()
+    }
+
+    #[inline(always)]
+    pub fn steps(&self, state: LocalId) -> impl ExactSizeIterator<Item = (Action, Near)> + Clone {
+        let edges: Range<usize> = self.targets.range(state.index());
+        self.targets
+            .items(edges.clone())
+            .iter()
+            .zip(edges)
+            .map(|(&target, edge)| (self.actions.get(edge), Near(target)))
+    }
+
+    /// The state, unless it is a ghost.
+    #[inline]
+    pub fn local(&self, near: Near) -> Option<LocalId> {
+        (near.index() < self.len()).then_some(LocalId(near.0))
+    }
+
+    #[inline]
+    pub fn id(&self, near: Near) -> StateId {
+        match self.local(near) {
+            Some(state) => self.numbering.global(state),
+            None => StateId(self.halo.ghosts.get(near.index() - self.len())),
+        }
+    }
+
+    /// The workers that have a ghost of the state, each with its number there.
+    #[inline]
+    pub fn watchers(&self, state: LocalId) -> impl Iterator<Item = (WorkerId, Near)> {
+        self.halo.watchers(state).map(|ghost| (self.numbering.owner(ghost), Near(self.numbering.local(ghost).0)))
+    }
+
+    /// For each state and ghost, the local states that have such a step to it, with repeats. Made on first use.
+    #[inline]
+    pub fn sources(&self, steps: Steps) -> &Lists {
+        self.sources[steps as usize].get_or_init(|| match steps {
+            Steps::All => self.transposed(Steps::All),
+            Steps::Visible => self.transposed(Steps::Visible),
+            Steps::Internal => self.transposed(Steps::Internal),
+        })
+    }
+
+    /// Frees the lists that [`sources`](Self::sources) has made.
+    pub fn forget_sources(&mut self) {
+        self.sources = Default::default();
+    }
+
+    #[inline(always)]
+    fn transposed(&self, steps: Steps) -> Lists {
+        let targets = |state| self.steps(state).filter(move |&(action, to)| steps.include(state, action, to));
+        let mut lengths = NarrowVec::zeros(self.near_len() + 1);
+        self.states().flat_map(targets).for_each(|(_, target)| _ = lengths.increment(target.index()));
+        let mut sources = Lists::to_fill(lengths);
+        for state in self.states().rev() {
+            targets(state).for_each(|(_, target)| _ = sources.fill(target.index(), state.0));
+        }
+        sources
+    }
+
+    /// Extends a value for each local state by the values of the ghosts. Collective.
+    pub fn with_ghosts(&self, worker: &mut Worker, mut values: NarrowVec) -> NarrowVec {
+        values.resize(self.near_len());
+        let mut courier = Courier::new(worker);
+        for state in self.states() {
+            for (watcher, ghost) in self.watchers(state) {
+                let record = [ghost.0.into(), values.get(state.index())];
+                courier.post(watcher, record, |[ghost, value]| values.set(ghost as usize, value));
+            }
+        }
+        courier.finish([], |[ghost, value]| values.set(ghost as usize, value));
+        values
+    }
+}

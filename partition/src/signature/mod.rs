@@ -1,0 +1,76 @@
+//! What tells the equivalences apart: the signature of a state, and which states a round's moves give a new one.
+//!
+//! A signature is the state's block, then a sorted set of words. Only *dirty* states are signed. The clean states of a
+//! block still agree with each other and differ from every dirty one, so they stay together without being looked at.
+
+mod closure;
+mod direct;
+mod inductive;
+mod saturated;
+mod wave;
+
+use statemill_cluster::Worker;
+use statemill_graph::{Action, Lts, Near};
+
+pub(crate) use self::direct::Direct;
+pub(crate) use self::inductive::Inductive;
+pub(crate) use self::saturated::Saturated;
+use crate::grouping::Grouping;
+use crate::partition::Partition;
+use crate::table::GroupId;
+
+/// With a group: an inert step to a state of that group. These sort last, the youngest group last of all.
+const INERT: u64 = 1 << 63;
+const DIVERGES: u64 = INERT - 1;
+const HAS_INTERNAL_STEP: u64 = INERT - 2;
+
+pub(crate) trait Signer {
+    /// Submits the dirty states, which at first are all, and returns when they have their groups. Collective.
+    fn sign(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, grouping: &mut Grouping);
+
+    /// Learns which states and ghosts are about to leave their blocks, and how many states of all workers are.
+    fn note_moves(&mut self, lts: &Lts, partition: &Partition, moving: &[Near], total: u64);
+}
+
+/// Whether so many states move that finding their predecessors would cost more than signing everything.
+fn is_upheaval(lts: &Lts, moving: u64) -> bool {
+    let degree = lts.total_edges.div_ceil(lts.total_states.max(1));
+    2 * moving.saturating_mul(degree) > lts.total_states && 32 * moving > lts.total_states
+}
+
+/// Packs an action and a block into a word of a signature.
+#[derive(Clone, Copy)]
+pub(crate) struct Words {
+    block_bits: u32,
+}
+
+impl Words {
+    pub fn new(worker: &Worker, lts: &Lts) -> Self {
+        let most_blocks_at_a_worker = lts.total_states.clamp(1, 1 << 32).next_power_of_two();
+        let block_bits = most_blocks_at_a_worker.ilog2() + worker.count().next_power_of_two().ilog2();
+        let fits = |action: Action| u64::from(action.0) < HAS_INTERNAL_STEP >> block_bits;
+        let all_fit = || lts.states().flat_map(|state| lts.steps(state)).all(|(action, _)| fits(action));
+        assert!(fits(lts.largest_action()) || all_fit(), "too many actions for a system of this size");
+        Self { block_bits }
+    }
+
+    #[inline(always)]
+    fn step(self, action: Action, block: u64) -> u64 {
+        u64::from(action.0) << self.block_bits | block
+    }
+
+    fn parts(self, step: u64) -> (Action, u64) {
+        (Action((step >> self.block_bits) as u32), step & ((1 << self.block_bits) - 1))
+    }
+}
+
+/// The one group that a state with this signature might join: no older group can mention the youngest.
+#[inline]
+pub(crate) fn youngest_inert_successor(signature: &[u64]) -> Option<GroupId> {
+    signature[1..].last().filter(|&word| word & INERT != 0).map(|word| GroupId(word & !INERT))
+}
+
+/// Whether a state offers nothing beyond the step to its youngest inert successor and what that one offers.
+pub(crate) fn is_absorbed(signature: &[u64], successor: &[u64]) -> bool {
+    signature[1..signature.len() - 1].iter().all(|word| successor[1..].binary_search(word).is_ok())
+}
