@@ -57,7 +57,6 @@ pub(crate) fn run(
     let mut paths = space.paths_to(worker, &sightings).into_iter();
     let mut next_path = || paths.next().expect("there is a path for each sighting");
     record.errors.extend(fault.map(|_| errors::describe(model, Cause::Error, next_path())));
-    record.unchecked.clone_from(&plan.unchecked);
 
     let mut formulas = Vec::new();
     for ((property, method), finding) in plan.properties.iter().zip(&found) {

@@ -1,10 +1,13 @@
 //! Failed assertions, deadlocks and runtime errors: confirmed on the interpreter, and put in the model's terms.
 
-use statemill_engine::{Findings, Sighting};
+use statemill_cluster::Worker;
+use statemill_engine::{Exploration, Findings, Sighting};
 use statemill_model::{Interpreter, Model, NodeId, Run, StepEnd, Valuation};
 
 use crate::record::{Cause, ModelError};
 use crate::trace::{Ending, Trace, statement_text};
+
+pub(crate) const DEADLOCK: &str = "deadlock: nothing can move";
 
 /// The errors that a search found, the one with the shortest trace first.
 pub(crate) fn in_order(findings: &Findings) -> Vec<(Cause, &Sighting)> {
@@ -17,6 +20,14 @@ pub(crate) fn in_order(findings: &Findings) -> Vec<(Cause, &Sighting)> {
         kinds.into_iter().filter_map(|(cause, sighting)| Some((cause, sighting.as_ref()?))).collect();
     found.sort_by_key(|(_, sighting)| sighting.level);
     found
+}
+
+/// Collective. The errors of these causes that a search found, each with its trace.
+pub(crate) fn traced(worker: &mut Worker, model: &Model, exploration: &mut Exploration, causes: &[Cause]) -> Vec<ModelError> {
+    let found = in_order(&exploration.findings).into_iter().filter(|(cause, _)| causes.contains(cause));
+    let (causes, sightings): (Vec<_>, Vec<_>) = found.unzip();
+    let paths = exploration.space.paths_to(worker, &sightings);
+    causes.into_iter().zip(paths).map(|(cause, path)| describe(model, cause, path)).collect()
 }
 
 /// The error in the last state of `path`, which is empty on all workers but the leader.
@@ -61,7 +72,7 @@ pub(crate) fn find(model: &Model, cause: Cause, state: &[i64]) -> Option<Found> 
         }
     });
     if cause == Cause::Deadlock && !has_steps && model.holds(&model.valid_end, state) != Ok(true) {
-        return Some(Found { message: "deadlock: nothing can move".into(), successor: None });
+        return Some(Found { message: DEADLOCK.into(), successor: None });
     }
     first
 }

@@ -6,19 +6,39 @@ use statemill_cluster::{Worker, host_name};
 use statemill_language::{Diagnostic, Program, Request};
 use statemill_model::{Demand, Specification};
 
-use crate::Refusal;
+use crate::meter::{Meter, Phase};
+use crate::{Record, Refusal};
 
 type Lowered = (Vec<Demand>, Result<Arc<Specification>, Diagnostic>);
 
+/// Why an attempt ended without a result.
+pub(crate) enum Setback {
+    Refused(Refusal),
+    Outgrown(Vec<Demand>),
+}
+
+impl From<Refusal> for Setback {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl From<Vec<Demand>> for Setback {
+    fn from(demands: Vec<Demand>) -> Self {
+        Self::Outgrown(demands)
+    }
+}
+
 pub(crate) struct Input {
     pub request: Request,
+    pub warn: fn(&str),
     program: OnceLock<Result<Program, Diagnostic>>,
     latest: Mutex<Option<Lowered>>,
 }
 
 impl Input {
     pub fn new(request: Request) -> Self {
-        Self { request, program: OnceLock::new(), latest: Mutex::new(None) }
+        Self { request, warn: |_| {}, program: OnceLock::new(), latest: Mutex::new(None) }
     }
 
     /// The program, if all ranks could read it and agree on it and on `options`. Nodes may see different files under one name.
@@ -45,7 +65,34 @@ impl Input {
         Ok(program.as_ref().expect("this rank's reading was among them"))
     }
 
-    pub fn lowered(&self, program: &Program, demands: &[Demand]) -> Result<Arc<Specification>, Diagnostic> {
+    pub fn warn(&self, worker: &Worker, warning: &str) {
+        if worker.is_leader() {
+            (self.warn)(warning);
+        }
+    }
+
+    /// Does `work` on the model and a fresh record, and again on a roomier model as long as that is outgrown.
+    pub fn attempt<T>(
+        &self,
+        worker: &mut Worker,
+        meter: &mut Meter,
+        program: &Program,
+        mut work: impl FnMut(&mut Worker, &mut Meter, &Specification, &mut Record) -> Result<T, Setback>,
+    ) -> Result<(T, Record), Refusal> {
+        let mut demands = Vec::new();
+        loop {
+            meter.begin(worker, Phase::Compile);
+            let specification = self.lowered(program, &demands)?;
+            let mut record = Record::about(&self.request, program.hash());
+            match work(worker, meter, &specification, &mut record) {
+                Ok(result) => return Ok((result, record)),
+                Err(Setback::Refused(refusal)) => return Err(refusal),
+                Err(Setback::Outgrown(more)) => Self::add_demands(&mut demands, more),
+            }
+        }
+    }
+
+    fn lowered(&self, program: &Program, demands: &[Demand]) -> Result<Arc<Specification>, Diagnostic> {
         let mut latest = self.latest.lock().expect("a panic ends the job");
         latest.take_if(|(met, _)| met != demands);
         latest.get_or_insert_with(|| (demands.to_vec(), program.lower(demands).map(Arc::new))).1.clone()

@@ -1,14 +1,18 @@
 //! What is asked for, and the way from there to a record.
 
+use statemill_aut::{FileError, Hiding};
 use statemill_cluster::Worker;
 use statemill_engine::{Goals, explore};
-use statemill_language::{Diagnostic, Request};
-use statemill_model::{Demand, Specification};
+use statemill_language::{Diagnostic, Format, Program, Request};
+use statemill_model::{Model, Specification};
+use statemill_partition::Equivalence;
 
-use crate::input::Input;
+use crate::input::{Input, Setback};
 use crate::meter::{Meter, Phase};
 use crate::plan::Plan;
-use crate::{Record, Reductions, check, errors};
+use crate::record::Cause;
+use crate::system::{Observed, System};
+use crate::{Files, Record, Reductions, check, errors, file_check, minimize};
 
 #[derive(Clone, Debug)]
 pub enum Task {
@@ -16,6 +20,8 @@ pub enum Task {
     Explore,
     /// Decide the requested formulas and these named properties; with neither, the model's own.
     Check { only: Vec<String> },
+    /// By the atoms of the requested formulas and of these named properties; with neither, by the actions.
+    Minimize { equivalence: Equivalence, only: Vec<String> },
 }
 
 /// Bad input or usage. All workers of a job get the same.
@@ -29,70 +35,101 @@ impl From<Diagnostic> for Refusal {
     }
 }
 
+impl From<FileError> for Refusal {
+    fn from(error: FileError) -> Self {
+        Self(error.to_string())
+    }
+}
+
 /// Shared by the threads of a rank, which read and lower the model once between them.
 pub struct Job {
     input: Input,
     task: Task,
     reductions: Reductions,
-    warn: fn(&str),
+    hiding: Hiding,
+    files: Files,
 }
 
 impl Job {
     pub fn new(request: Request, task: Task, reductions: Reductions) -> Self {
-        Self { input: Input::new(request), task, reductions, warn: |_| {} }
+        Self { input: Input::new(request), task, reductions, hiding: Hiding::default(), files: Files::default() }
     }
 
-    /// The leader will call `warn` for each warning about the input, before the search starts.
-    pub fn with_warnings(self, warn: fn(&str)) -> Self {
-        Self { warn, ..self }
+    /// The leader will call `warn` for each warning about the input.
+    pub fn with_warnings(mut self, warn: fn(&str)) -> Self {
+        self.input.warn = warn;
+        self
+    }
+
+    /// For exploring and minimising.
+    pub fn with_output(self, hiding: Hiding, files: Files) -> Self {
+        Self { hiding, files, ..self }
     }
 
     /// Collective. Only the leader's record has traces.
     pub fn run(&self, worker: &mut Worker) -> Result<Record, Refusal> {
         let mut meter = Meter::start(worker);
-        let program = self.input.agreed_program(worker, &format!("{:?} {:?}", self.task, self.reductions))?;
-        if worker.is_leader() {
-            program.warnings().iter().for_each(|warning| (self.warn)(&warning.to_string()));
-        }
-        let mut demands = Vec::new();
-        loop {
-            meter.begin(worker, Phase::Compile);
-            let specification = self.input.lowered(program, &demands)?;
-            let mut record = Record::about(&self.input.request, program.hash());
-            record.left_out = self.reductions.unavailable();
-            let outcome = match &self.task {
-                Task::Explore => count(worker, &mut meter, &specification, &mut record),
-                Task::Check { only } => {
-                    let plan = Plan::new(&specification, &program.provenances(&specification), only)?;
-                    check::run(worker, &mut meter, &specification.model, &plan, self.reductions, &mut record)
+        let Self { input, task, reductions, hiding, files } = self;
+        let program = input.agreed_program(worker, &format!("{task:?} {reductions:?} {hiding:?} {files:?}"))?;
+        program.warnings().iter().for_each(|warning| input.warn(worker, &warning.to_string()));
+        files.check(worker)?;
+        let ((), mut record) = input.attempt(worker, &mut meter, program, |worker, meter, specification, record| {
+            record.left_out = reductions.unavailable();
+            self.carry_out(worker, meter, program, specification, record)
+        })?;
+        meter.finish(worker, &mut record);
+        Ok(record)
+    }
+
+    fn carry_out(
+        &self,
+        worker: &mut Worker,
+        meter: &mut Meter,
+        program: &Program,
+        specification: &Specification,
+        record: &mut Record,
+    ) -> Result<(), Setback> {
+        let (model, provenances) = (&specification.model, program.provenances(specification));
+        match &self.task {
+            Task::Explore => self.explore(worker, meter, model, record)?,
+            Task::Check { only } => {
+                let plan = Plan::new(specification, &provenances, only)?;
+                record.unchecked.clone_from(&plan.unchecked);
+                if self.input.request.format == Format::Aut {
+                    file_check::run(worker, meter, &self.input, model, &plan, self.reductions, record)?;
+                } else {
+                    check::run(worker, meter, model, &plan, self.reductions, record)?;
                 }
-            };
-            match outcome {
-                Ok(()) => {
-                    meter.finish(worker, &mut record);
-                    return Ok(record);
-                }
-                Err(more) => Input::add_demands(&mut demands, more),
+            }
+            Task::Minimize { equivalence, only } => {
+                let atoms = minimize::given_atoms(specification, &provenances, only)?;
+                let observed = atoms.as_deref().map_or(Observed::Actions(&self.hiding), Observed::Atoms);
+                let system = System::of(worker, meter, &self.input, model, observed, &[Cause::Error], record)?;
+                minimize::run(worker, meter, system, *equivalence, &self.files, record)?;
             }
         }
+        Ok(())
     }
-}
 
-fn count(
-    worker: &mut Worker,
-    meter: &mut Meter,
-    specification: &Specification,
-    record: &mut Record,
-) -> Result<(), Vec<Demand>> {
-    let model = &specification.model;
-    meter.begin(worker, Phase::Explore);
-    let mut exploration = explore(worker, model, &Goals { whole_space: true, ..Goals::default() })?;
-    meter.note_exploration(&exploration, record);
-    meter.begin(worker, Phase::Check);
-    let sightings = errors::in_order(&exploration.findings);
-    let paths =
-        exploration.space.paths_to(worker, &sightings.iter().map(|(_, sighting)| *sighting).collect::<Vec<_>>());
-    record.errors =
-        sightings.iter().zip(paths).map(|((cause, _), path)| errors::describe(model, *cause, path)).collect();
-    Ok(())
+    fn explore(&self, worker: &mut Worker, meter: &mut Meter, model: &Model, record: &mut Record) -> Result<(), Setback> {
+        let is_file = self.input.request.format == Format::Aut;
+        if !is_file && self.files.system.is_none() {
+            meter.begin(worker, Phase::Explore);
+            let mut exploration = explore(worker, model, &Goals { whole_space: true, ..Goals::default() })?;
+            meter.note_exploration(&exploration, record);
+            meter.begin(worker, Phase::Check);
+            record.errors = errors::traced(worker, model, &mut exploration, &Cause::ALL);
+            return Ok(());
+        }
+        let observed = Observed::Actions(&self.hiding);
+        let system = System::of(worker, meter, &self.input, model, observed, &Cause::ALL, record)?;
+        if is_file {
+            file_check::survey(worker, &system, record);
+        }
+        if let Some(file) = &self.files.system {
+            meter.begin(worker, Phase::Write);
+            statemill_aut::write(worker, file, &system.lts, &system.labels).map_err(Refusal::from)?;
+        }
+        Ok(())
+    }
 }

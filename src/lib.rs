@@ -13,18 +13,24 @@
 
 mod check;
 mod errors;
+mod file_check;
 mod input;
 mod job;
 mod meter;
+mod minimize;
 mod plan;
 pub mod record;
 mod reductions;
 mod replay;
+mod system;
 mod temporal;
 mod trace;
 
 pub use job::{Job, Refusal, Task};
 pub use meter::resident_bytes;
+pub use minimize::Files;
+pub use statemill_aut::{Hiding, OutputFile, Pattern};
+pub use statemill_partition::{Equivalence, Kind};
 pub use record::{Record, Verdict};
 pub use reductions::Reductions;
 pub use replay::{Replay, replay};

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use statemill_cluster::{Worker, host_name};
 use statemill_engine::Exploration;
+use statemill_graph::Lts;
 
 use crate::Record;
 use crate::record::{ByPhase, RankUsage, Spent};
@@ -12,10 +13,12 @@ use crate::record::{ByPhase, RankUsage, Spent};
 pub(crate) enum Phase {
     /// Reading, lowering and compiling the model.
     Compile,
+    /// Searching a model, or reading a transition system.
     Explore,
     Minimize,
     /// Deciding formulas and building traces.
     Check,
+    Write,
 }
 
 impl Phase {
@@ -25,6 +28,7 @@ impl Phase {
             Self::Explore => "explore",
             Self::Minimize => "minimize",
             Self::Check => "check",
+            Self::Write => "write",
         }
     }
 }
@@ -32,7 +36,7 @@ impl Phase {
 pub(crate) struct Meter {
     /// The phase under way, when it began, and how long the worker had waited by then.
     current: (Phase, Instant, Duration),
-    spent: [Spent; 4],
+    spent: [Spent; 5],
     owned_states: u64,
 }
 
@@ -62,11 +66,16 @@ impl Meter {
 
     pub fn note_exploration(&mut self, exploration: &Exploration, record: &mut Record) {
         (record.states, record.transitions) = (exploration.states, exploration.transitions);
-        (record.depth, record.complete) = (exploration.depth, exploration.is_complete);
+        (record.depth, record.complete) = (Some(exploration.depth), exploration.is_complete);
         self.owned_states = exploration.space.owned_states() as u64;
         // Code is compiled in the middle of the search, when it has become worth it.
         self.spent[Phase::Compile as usize].computing += exploration.compile_time.as_secs_f64();
         self.spent[Phase::Explore as usize].computing -= exploration.compile_time.as_secs_f64();
+    }
+
+    pub fn note_file(&mut self, lts: &Lts, record: &mut Record) {
+        (record.states, record.transitions, record.complete) = (lts.total_states, lts.total_edges, true);
+        self.owned_states = lts.len() as u64;
     }
 
     /// Collective.

@@ -53,22 +53,9 @@ pub(crate) struct Plan<'s> {
 
 impl<'s> Plan<'s> {
     pub fn new(specification: &'s Specification, provenances: &[Provenance], only: &[String]) -> Result<Self, Refusal> {
-        let properties = &specification.properties;
-        if let Some(unknown) = only.iter().find(|name| properties.iter().all(|property| property.name != **name)) {
-            let mut names: Vec<_> = properties.iter().take(NAMES_LISTED).map(|property| &property.name[..]).collect();
-            names.extend((properties.len() > NAMES_LISTED).then_some("..."));
-            return Err(Refusal(format!("--only: no property is called `{unknown}`; there are: {}", names.join(", "))));
-        }
-        let has_others = provenances.iter().any(|from| matches!(from, Provenance::File | Provenance::Request));
         let mut plan = Self { properties: Vec::new(), unchecked: Vec::new(), goals: Goals::default() };
-        for (property, provenance) in properties.iter().zip(provenances) {
-            let is_chosen = only.contains(&property.name)
-                || match provenance {
-                    Provenance::Model => only.is_empty() && !has_others,
-                    Provenance::Optional => false,
-                    Provenance::File => only.is_empty(),
-                    Provenance::Request => true,
-                };
+        let choices = chosen(specification, provenances, only)?;
+        for ((property, provenance), is_chosen) in specification.properties.iter().zip(provenances).zip(choices) {
             if is_chosen {
                 let method = plan.method(&property.question, specification.model.initial_states.len());
                 plan.properties.push((property, method));
@@ -118,6 +105,32 @@ impl<'s> Plan<'s> {
         self.goals.atoms = Some(atoms);
         Method::Temporal(Temporal { formula, is_ltl })
     }
+}
+
+/// Whether there are properties beside the model's own.
+pub(crate) fn has_others(provenances: &[Provenance]) -> bool {
+    provenances.iter().any(|from| matches!(from, Provenance::File | Provenance::Request))
+}
+
+/// For each property, whether the job is about it.
+pub(crate) fn chosen(specification: &Specification, provenances: &[Provenance], only: &[String]) -> Result<Vec<bool>, Refusal> {
+    let properties = &specification.properties;
+    if let Some(unknown) = only.iter().find(|name| properties.iter().all(|property| property.name != **name)) {
+        let mut names: Vec<_> = properties.iter().take(NAMES_LISTED).map(|property| &property.name[..]).collect();
+        names.extend((properties.len() > NAMES_LISTED).then_some("..."));
+        return Err(Refusal(format!("--only: no property is called `{unknown}`; there are: {}", names.join(", "))));
+    }
+    let has_others = has_others(provenances);
+    let is_chosen = |(property, provenance): (&Property, &Provenance)| {
+        only.contains(&property.name)
+            || match provenance {
+                Provenance::Model => only.is_empty() && !has_others,
+                Provenance::Optional => false,
+                Provenance::File => only.is_empty(),
+                Provenance::Request => true,
+            }
+    };
+    Ok(properties.iter().zip(provenances).map(is_chosen).collect())
 }
 
 /// The `p` of `G p`, or the negated `p` of `!F p`.

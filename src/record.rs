@@ -16,7 +16,8 @@ pub struct Record {
     pub model: ModelSource,
     pub states: u64,
     pub transitions: u64,
-    pub depth: usize,
+    /// A file is searched by levels only under `explore`.
+    pub depth: Option<usize>,
     /// Whether the counts are those of the whole state space. A search stops when everything is decided.
     pub complete: bool,
     pub resumed_states: u64,
@@ -110,6 +111,10 @@ pub enum Cause {
     Error,
 }
 
+impl Cause {
+    pub const ALL: [Self; 3] = [Self::Assertion, Self::Deadlock, Self::Error];
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Answer {
     pub name: String,
@@ -158,17 +163,18 @@ pub struct ByPhase<T> {
     pub explore: T,
     pub minimize: T,
     pub check: T,
+    pub write: T,
 }
 
 impl<T> ByPhase<T> {
-    pub fn each(&self) -> [&T; 4] {
-        [&self.compile, &self.explore, &self.minimize, &self.check]
+    pub fn each(&self) -> [&T; 5] {
+        [&self.compile, &self.explore, &self.minimize, &self.check, &self.write]
     }
 }
 
-impl<T> From<[T; 4]> for ByPhase<T> {
-    fn from([compile, explore, minimize, check]: [T; 4]) -> Self {
-        Self { compile, explore, minimize, check }
+impl<T> From<[T; 5]> for ByPhase<T> {
+    fn from([compile, explore, minimize, check, write]: [T; 5]) -> Self {
+        Self { compile, explore, minimize, check, write }
     }
 }
 

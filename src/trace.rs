@@ -8,6 +8,8 @@ use statemill_model::{Interpreter, Model, NodeId, Origin, Run, Shown, StepEnd, V
 
 /// The step of a run that stays in a deadlock.
 pub(crate) const STUTTER: &str = "stutter";
+/// The one entry of a state of a `.aut` file.
+pub(crate) const STATE_NUMBER: &str = "state";
 /// A step's text has at most twice as many statements: its first and its last.
 const STATEMENTS_AT_EACH_END: usize = 20;
 
@@ -90,6 +92,13 @@ impl Trace {
         };
         let names = model.views.iter().map(|view| view.name.clone()).collect();
         Self { names, changes: states.into_iter().map(changes_to).collect(), steps, loop_start }
+    }
+
+    /// A trace through a file. A number too large for [`Shown::Number`] is shown as text.
+    pub(crate) fn of_numbers(states: impl IntoIterator<Item = u64>, steps: Vec<String>, loop_start: Option<usize>) -> Self {
+        let shown = |number: u64| number.try_into().map_or_else(|_| Shown::Symbol(number.to_string().into()), Shown::Number);
+        let changes = states.into_iter().map(|number| vec![(0, Some(shown(number)))]).collect();
+        Self { names: vec![STATE_NUMBER.into()], changes, steps, loop_start }
     }
 
     pub fn state_count(&self) -> usize {

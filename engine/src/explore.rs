@@ -7,7 +7,8 @@ use statemill_graph::{Action, Graph, GraphBuilder, LocalId, Numbering, StateId};
 use statemill_model::{Demand, Model};
 use statemill_storage::{StateTable, Width, hash_state, with_width};
 
-use crate::stepper::Stepper;
+use crate::actions::{Labeller, Numberer};
+use crate::stepper::{Stepper, Tags};
 use crate::watch::{Watch, probes};
 use crate::{Findings, Goals, StateSpace};
 
@@ -34,13 +35,42 @@ pub struct Exploration<'m> {
 
 /// Searches the model on all workers. If the model turns out to lack room, the error says for what.
 pub fn explore<'m>(worker: &mut Worker, model: &'m Model, goals: &Goals) -> Result<Exploration<'m>, Vec<Demand>> {
-    let stepper = Stepper::new(model, probes(model, goals), usize::from(goals.atoms.is_some()), goals.execution)?;
+    search(worker, model, goals, None)
+}
+
+/// Like [`explore`], for goals that ask for the graph. A visible edge has the action that `numberer` gave its label at
+/// the worker of its source.
+pub fn explore_labelled<'m>(
+    worker: &mut Worker,
+    model: &'m Model,
+    goals: &Goals,
+    numberer: Numberer,
+) -> Result<Exploration<'m>, Vec<Demand>> {
+    search(worker, model, goals, Some(Labeller::new(numberer)))
+}
+
+fn search<'m>(
+    worker: &mut Worker,
+    model: &'m Model,
+    goals: &Goals,
+    labeller: Option<Labeller>,
+) -> Result<Exploration<'m>, Vec<Demand>> {
+    let labeller = labeller.filter(|_| goals.atoms.is_some() && !model.gates.is_empty());
+    let tags = match (&goals.atoms, &labeller) {
+        (None, _) => Tags::None,
+        (Some(_), None) => Tags::Source,
+        (Some(_), Some(_)) => Tags::SourceAndAction,
+    };
+    let stepper = Stepper::new(model, probes(model, goals), tags, goals.execution)?;
     let mut search = Search {
         shard: Shard {
             table: StateTable::new(stepper.layout.words()),
             edges: goals.atoms.as_ref().map(|_| Default::default()),
+            tags,
         },
         stepper,
+        labeller,
+        labelled: Vec::new(),
         watch: Watch::new(goals),
         numbering: Numbering::new(worker),
         level_ends: Vec::new(),
@@ -67,6 +97,7 @@ fn owner(state: &[u64], workers: usize) -> WorkerId {
 struct Shard {
     table: StateTable,
     edges: Option<GraphBuilder>,
+    tags: Tags,
 }
 
 impl Shard {
@@ -74,16 +105,20 @@ impl Shard {
         let words = self.table.words();
         match &mut self.edges {
             None => self.table.insert_batch(records, words, |_, _| {}),
-            Some(edges) => self.table.insert_batch(records, words + 1, |source, target| {
-                edges.add_edge(StateId(source[0]), Action::INTERNAL, LocalId(target));
+            Some(edges) => self.table.insert_batch(records, words + self.tags as usize, |tags, target| {
+                let action = tags.get(1).map_or(Action::INTERNAL, |&action| Action(action as u32));
+                edges.add_edge(StateId(tags[0]), action, LocalId(target));
             }),
         }
     }
 }
 
-struct Search<'m, 'g> {
+struct Search<'m, 'g, 'l> {
     shard: Shard,
     stepper: Stepper<'m>,
+    labeller: Option<Labeller<'l>>,
+    /// Records whose announcements are being replaced by actions.
+    labelled: Vec<u64>,
     watch: Watch<'g>,
     numbering: Numbering,
     /// For each level expanded, the number after its last state.
@@ -93,7 +128,7 @@ struct Search<'m, 'g> {
     transitions: u64,
 }
 
-impl<'m> Search<'m, '_> {
+impl<'m> Search<'m, '_, '_> {
     /// Expands a level, and says whether there was one.
     fn next_level(&mut self, worker: &mut Worker) -> Result<bool, Vec<Demand>> {
         let level = self.level_ends.last().copied().unwrap_or(0)..self.shard.table.len() as u32;
@@ -163,11 +198,19 @@ impl<'m> Search<'m, '_> {
     fn send_successors(&mut self, width: impl Width, worker: &mut Worker) {
         let record_words = self.stepper.record_words();
         self.transitions += (self.stepper.held_words() / record_words) as u64;
-        self.stepper.drain(|records| match worker.count() {
-            1 => self.shard.receive(records),
-            _ if record_words == width.words() => route(worker, records, width, 0),
-            _ => route(worker, records, width, 1),
-        });
+        let mut deliver = |records: &[u64]| match self.shard.tags {
+            _ if worker.count() == 1 => self.shard.receive(records),
+            Tags::None => route(worker, records, width, 0),
+            Tags::Source => route(worker, records, width, 1),
+            Tags::SourceAndAction => route(worker, records, width, 2),
+        };
+        let Some(labeller) = &mut self.labeller else { return self.stepper.drain(deliver) };
+        self.labelled.clear();
+        self.stepper.drain(|records| self.labelled.extend_from_slice(records));
+        for word in self.labelled.iter_mut().skip(record_words - 1).step_by(record_words) {
+            *word = labeller.action(self.stepper.layout.model(), &self.stepper.announcements, *word).0.into();
+        }
+        deliver(&self.labelled);
     }
 
     fn report(&self, worker: &Worker, expanded: u32) {
@@ -182,7 +225,7 @@ impl<'m> Search<'m, '_> {
     }
 
     fn finish(self, worker: &mut Worker) -> Exploration<'m> {
-        let Self { shard: Shard { mut table, edges }, stepper, watch, level_ends, .. } = self;
+        let Self { shard: Shard { mut table, edges, .. }, stepper, watch, level_ends, .. } = self;
         table.drop_index();
         let unexpanded = table.len() as u64 - u64::from(level_ends.last().copied().unwrap_or(0));
         let [states, transitions, unexpanded] = worker.sum([table.len() as u64, self.transitions, unexpanded]);

@@ -15,6 +15,7 @@
 //! assert_eq!(counts, [256, 256]);
 //! ```
 
+mod actions;
 mod compile;
 mod explore;
 mod extents;
@@ -25,6 +26,7 @@ mod space;
 mod stepper;
 mod watch;
 
-pub use explore::{Exploration, explore};
+pub use actions::Numberer;
+pub use explore::{Exploration, explore, explore_labelled};
 pub use goals::{Execution, Findings, Goals, ProbeFindings, Sighting};
 pub use space::StateSpace;

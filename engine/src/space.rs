@@ -3,12 +3,15 @@
 //! No state remembers its parent. A path is rebuilt backwards, by expanding each earlier level once more.
 
 use statemill_cluster::Worker;
-use statemill_graph::{LocalId, Numbering, StateId};
+use statemill_graph::{Courier, LocalId, NarrowVec, Numbering, StateId, Stretch};
 use statemill_model::{Run, Valuation};
 use statemill_storage::{AnyWidth, StateTable, hash_state};
 
 use crate::Sighting;
 use crate::stepper::Stepper;
+
+/// Levels are sorted together until they hold this many states of some worker.
+const NAMING_BATCH: u32 = 1 << 14;
 
 pub struct StateSpace<'m> {
     table: StateTable,
@@ -41,6 +44,35 @@ impl<'m> StateSpace<'m> {
         });
         self.table.read(state.0, packed);
         hash_state(packed)
+    }
+
+    /// Collective. Numbers the states of a complete search from 0, by level and then by their packed words.
+    pub fn names(&self, worker: &mut Worker) -> NarrowVec {
+        let (words, numbering) = (self.table.words(), Numbering::new(worker));
+        let mut names = NarrowVec::zeros(self.table.len());
+        let (mut levels, mut first, mut named) = (0, 0, 0);
+        while levels < self.level_ends.len() {
+            let wanted = self.level_ends.partition_point(|&end| end - first.min(end) < NAMING_BATCH) + 1;
+            let agreed = worker.least(Some(&[wanted as u64])).expect("all offer")[0];
+            let level_ends = &self.level_ends[levels..self.level_ends.len().min(agreed as usize)];
+            let end = level_ends[level_ends.len() - 1];
+            let stretch = Stretch::sort(worker, (end - first) as usize, [1 + words, 1], |index, record| {
+                let state = first + index as u32;
+                record[0] = level_ends.partition_point(|&end| end <= state) as u64;
+                self.table.read(state, &mut record[1..=words]);
+                record[1 + words] = numbering.global(LocalId(state)).0;
+            });
+            let before = named + Stretch::sum_before(worker, stretch.records().len() as u64);
+            let mut set_name = |[state, name]: [u64; 2]| names.set(state as usize, name);
+            let mut courier = Courier::new(worker);
+            for (name, id) in (before..).zip(stretch.records().map(|record| StateId(record[1 + words]))) {
+                courier.post(numbering.owner(id), [numbering.local(id).0.into(), name], &mut set_name);
+            }
+            named += courier.finish([(end - first).into()], set_name)[0];
+            (levels, first) = (levels + level_ends.len(), end);
+            worker.report(Some(f64::from(first) / self.table.len().max(1) as f64), || "numbering states".into());
+        }
+        names
     }
 
     /// The states with these ids, which all workers pass, on the leader. Other workers get none.

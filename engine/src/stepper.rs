@@ -10,6 +10,7 @@ use statemill_model::{Demand, Expr, Interpreter, Model, StepEnd};
 use statemill_storage::{StateTable, Width};
 
 use crate::Execution;
+use crate::actions::Announcements;
 use crate::compile::{Native, Source, compile};
 use crate::extents::Extents;
 use crate::layout::Layout;
@@ -30,6 +31,14 @@ pub(crate) struct Expansion {
     pub needs_room: bool,
 }
 
+/// What follows the state in the record of a successor. Each value is its number of words.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Tags {
+    None = 0,
+    Source = 1,
+    SourceAndAction = 2,
+}
+
 pub(crate) struct Stepper<'m> {
     pub layout: Layout<'m>,
     /// What the states that needed room did need.
@@ -38,8 +47,9 @@ pub(crate) struct Stepper<'m> {
     /// Whether `fails_assertion` has to be right, which takes the interpreter.
     pub confirms_assertions: bool,
     pub compile_time: Duration,
+    pub announcements: Announcements,
     probes: Vec<Expr>,
-    tag_words: usize,
+    tags: Tags,
     execution: Execution,
     native: Option<Native>,
     /// How many nodes were compiled into `native`.
@@ -55,11 +65,10 @@ pub(crate) struct Stepper<'m> {
 }
 
 impl<'m> Stepper<'m> {
-    /// The record of each successor is its state, then `tag_words` (0 or 1) words that name its source.
     pub fn new(
         model: &'m Model,
         probes: Vec<Expr>,
-        tag_words: usize,
+        tags: Tags,
         execution: Execution,
     ) -> Result<Self, Vec<Demand>> {
         let started = Instant::now();
@@ -74,8 +83,9 @@ impl<'m> Stepper<'m> {
             demands: BTreeSet::new(),
             confirms_assertions: false,
             compile_time: started.elapsed(),
+            announcements: Announcements::default(),
             probes,
-            tag_words,
+            tags,
             execution,
             native: None,
             native_nodes: 0,
@@ -91,7 +101,7 @@ impl<'m> Stepper<'m> {
     }
 
     pub fn record_words(&self) -> usize {
-        self.layout.words() + self.tag_words
+        self.layout.words() + self.tags as usize
     }
 
     /// Only while no successors are held.
@@ -112,8 +122,10 @@ impl<'m> Stepper<'m> {
         if let Some(native) = &mut self.native {
             let (state, rest) = native.source().split_at_mut(width.words());
             table.read(number, state);
-            if let Some(tag_word) = rest.first_mut() {
-                *tag_word = tag;
+            match rest {
+                [] => {}
+                [source] => *source = tag,
+                [source, action, ..] => (*source, *action) = (tag, 0),
             }
         }
     }
@@ -185,8 +197,9 @@ impl<'m> Stepper<'m> {
         if self.native.is_none() || nodes > self.native_nodes {
             let started = Instant::now();
             let record_words = self.record_words();
+            let action_word = (self.tags == Tags::SourceAndAction).then_some(record_words - 1);
             self.native =
-                Some(compile(&Source { layout: &self.layout, record_words, probes: &self.probes, wanted: &wanted }));
+                Some(compile(&Source { layout: &self.layout, record_words, action_word, probes: &self.probes, wanted: &wanted }));
             self.native_nodes = nodes;
             self.interpreting.1 = started.elapsed();
             self.compile_time += self.interpreting.1;
@@ -227,7 +240,9 @@ impl<'m> Stepper<'m> {
             expansion.fails_assertion |= step.failed_assertion.is_some();
             match step.end {
                 StepEnd::State(successor) if self.layout.pack(successor, &mut self.codes, &mut self.packed) => {
-                    self.interpreted.extend(self.packed.iter().chain(&[tag][..self.tag_words]));
+                    let announced = if self.tags == Tags::SourceAndAction { step.announced } else { &[] };
+                    let tags = [tag, self.announcements.word(announced)];
+                    self.interpreted.extend(self.packed.iter().chain(&tags[..self.tags as usize]));
                 }
                 StepEnd::State(successor) => {
                     self.needed.include(self.layout.model(), successor);

@@ -1,6 +1,7 @@
 //! From text to a model. [`Program::load`] reads what a [`Request`] names, and [`Program::lower`] gives the
 //! intermediate form with its properties. Each language is a folder.
 
+mod aldebaran;
 mod diagnostic;
 pub mod limits;
 mod pnml;

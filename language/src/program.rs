@@ -2,7 +2,7 @@
 
 use statemill_model::{Demand, Specification};
 
-use crate::{Diagnostic, Format, Request, Source, pnml, promela};
+use crate::{Diagnostic, Format, Request, Source, aldebaran, pnml, promela};
 
 /// What each language's `load` returns.
 pub(crate) trait Language: Send + Sync {
@@ -51,6 +51,7 @@ impl Program {
         let language = match request.format {
             Format::Promela => promela::load(request)?,
             Format::Pnml => pnml::load(request)?,
+            Format::Aut => aldebaran::load(request)?,
         };
         Ok(Self { language, requested_formulas: request.formulas.len() })
     }

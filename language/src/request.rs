@@ -9,9 +9,10 @@ use crate::{Diagnostic, Source};
 pub enum Format {
     Promela,
     Pnml,
+    Aut,
 }
 
-const SUPPORTED: &str = "the formats are promela (.pml, .prom, .spin) and pnml (.pnml)";
+const SUPPORTED: &str = "the formats are promela (.pml, .prom, .spin), pnml (.pnml) and aut (.aut, .aut.zst)";
 
 impl Format {
     /// What `--format` calls it.
@@ -19,13 +20,14 @@ impl Format {
         match self {
             Self::Promela => "promela",
             Self::Pnml => "pnml",
+            Self::Aut => "aut",
         }
     }
 
     /// The format that a file's extension stands for.
     pub fn of_path(path: &Path) -> Result<Self, Diagnostic> {
-        let uncompressed = if path.extension().is_some_and(|last| last == "zst") { path.file_stem() } else { None };
-        let name = uncompressed.map(Path::new).filter(|stem| stem.extension().is_some_and(|inner| inner == "aut"));
+        let uncompressed = if path.extension().is_some_and(|last| last.eq_ignore_ascii_case("zst")) { path.file_stem() } else { None };
+        let name = uncompressed.map(Path::new).filter(|stem| stem.extension().is_some_and(|inner| inner.eq_ignore_ascii_case("aut")));
         let extension = name.unwrap_or(path).extension().unwrap_or_default().to_string_lossy();
         let unknown = || Err(format!("the extension does not tell the format; name it with --format: {SUPPORTED}"));
         Self::lookup(&extension).unwrap_or_else(unknown).map_err(|cause| Diagnostic::about(path.display(), cause))
@@ -38,7 +40,7 @@ impl Format {
             "pnml" => Ok(Self::Pnml),
             "smv" => unsupported("SMV"),
             "prism" | "pm" | "sm" | "nm" => unsupported("PRISM"),
-            "aut" | "aldebaran" => unsupported("Aldebaran"),
+            "aut" | "aldebaran" => Ok(Self::Aut),
             _ => return None,
         })
     }

@@ -1,6 +1,6 @@
 //! Putting a model together, piece by piece.
 
-use crate::{Expr, Model, Node, NodeId, NodeKind, Origin, OriginId, Role, Statement, Variable, VariableId, View};
+use crate::{Expr, Gate, GateId, Model, Node, NodeId, NodeKind, Origin, OriginId, Role, Statement, Variable, VariableId, View};
 
 #[derive(Debug)]
 pub struct ModelBuilder {
@@ -8,13 +8,14 @@ pub struct ModelBuilder {
     initial_values: Vec<Vec<i64>>,
     nodes: Vec<Node>,
     origins: Vec<Origin>,
+    gates: Vec<Gate>,
     views: Vec<View>,
 }
 
 impl Default for ModelBuilder {
     fn default() -> Self {
         let nodes = [NodeKind::Done, NodeKind::Each(Vec::new())].map(|kind| Node { kind, origin: None }).into();
-        Self { variables: Vec::new(), initial_values: Vec::new(), nodes, origins: Vec::new(), views: Vec::new() }
+        Self { variables: Vec::new(), initial_values: Vec::new(), nodes, origins: Vec::new(), gates: Vec::new(), views: Vec::new() }
     }
 }
 
@@ -38,6 +39,11 @@ impl ModelBuilder {
     pub fn origin(&mut self, origin: Origin) -> OriginId {
         self.origins.push(origin);
         OriginId(self.origins.len() as u32 - 1)
+    }
+
+    pub fn gate(&mut self, gate: Gate) -> GateId {
+        self.gates.push(gate);
+        GateId(self.gates.len() as u32 - 1)
     }
 
     pub fn view(&mut self, view: View) {
@@ -85,7 +91,7 @@ impl ModelBuilder {
 
     /// The model, with one initial state.
     pub fn finish(self, root: NodeId, valid_end: Expr) -> Model {
-        let Self { variables, initial_values, nodes, origins, views } = self;
+        let Self { variables, initial_values, nodes, origins, gates, views } = self;
         let (transient, stored): (Vec<_>, Vec<_>) =
             (0..variables.len()).partition(|&index| variables[index].role == Role::Transient);
         let mut first_cells = vec![0; variables.len()];
@@ -100,6 +106,7 @@ impl ModelBuilder {
             variables,
             nodes,
             origins,
+            gates,
             root,
             initial_states: vec![initial],
             valid_end,

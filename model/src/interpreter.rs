@@ -19,6 +19,8 @@ pub struct Step<'a> {
     pub path: &'a [NodeId],
     /// The position in `path` of the first rule whose assertion failed.
     pub failed_assertion: Option<usize>,
+    /// For each announcement in turn, its gate's number and the values of the fields.
+    pub announced: &'a [i64],
     pub end: StepEnd<'a>,
 }
 
@@ -34,6 +36,7 @@ pub enum StepEnd<'a> {
 struct Visit {
     next_child: usize,
     trail_before: usize,
+    announced_before: usize,
     yields_before: usize,
 }
 
@@ -42,6 +45,7 @@ pub struct Interpreter<'m> {
     cells: Vec<i64>,
     /// The cells written on the current path, with their earlier values.
     trail: Vec<(usize, i64)>,
+    announced: Vec<i64>,
     path: Vec<NodeId>,
     visits: Vec<Visit>,
     /// The cells at each position of the path that is a power of two, for Brent's cycle detection.
@@ -67,6 +71,7 @@ impl<'m> Interpreter<'m> {
             model,
             cells: Vec::new(),
             trail: Vec::new(),
+            announced: Vec::new(),
             path: Vec::new(),
             visits: Vec::new(),
             landmarks: Vec::new(),
@@ -107,7 +112,7 @@ impl<'m> Interpreter<'m> {
         let mut next = Some(self.model.root);
         loop {
             if let Some(node) = next {
-                let mut visit = Visit { next_child: NO_CHILD, trail_before: self.trail.len(), yields_before: yields };
+                let mut visit = Visit { next_child: NO_CHILD, trail_before: self.trail.len(), announced_before: self.announced.len(), yields_before: yields };
                 self.path.push(node);
                 self.visited[node.index()] = true;
                 self.nodes_entered += 1;
@@ -124,7 +129,7 @@ impl<'m> Interpreter<'m> {
                 if let Some(end) = end {
                     let endless = matches!(end, StepEnd::Fault(Fault::EndlessStep | Fault::OverlongStep));
                     yields += 1;
-                    found(Step { path: &self.path, failed_assertion: self.failed_assertion, end });
+                    found(Step { path: &self.path, failed_assertion: self.failed_assertion, announced: &self.announced, end });
                     if endless {
                         self.abandon_step();
                     }
@@ -181,6 +186,7 @@ impl<'m> Interpreter<'m> {
         for (cell, earlier) in self.trail.drain(visit.trail_before..).rev() {
             self.cells[cell] = earlier;
         }
+        self.announced.truncate(visit.announced_before);
         let position = self.path.len();
         self.failed_assertion.take_if(|failed| *failed == position);
         self.landmarks.pop_if(|(landmark, _)| *landmark == position);
@@ -236,6 +242,11 @@ impl<'m> Interpreter<'m> {
                 let position = model.locate(cell, &self.cells)?;
                 (position + 1..model.cells(cell.variable).end).rev().for_each(|at| self.write(at, self.cells[at - 1]));
                 self.write(position, value);
+            }
+            Statement::Announce(gate, index) => {
+                let index = model.evaluate(index, &self.cells)? as usize;
+                let values = model.gate(*gate).fields.iter().map(|(field, _)| self.cells[model.cells(*field)][index]);
+                self.announced.extend(std::iter::once(gate.0.into()).chain(values));
             }
         }
         Ok(())

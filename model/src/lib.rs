@@ -18,6 +18,7 @@
 //! assert!(interpreter.successors(&[3]).is_empty());
 //! ```
 
+mod action;
 mod builder;
 mod evaluate;
 mod expr;
@@ -29,6 +30,7 @@ mod property;
 mod run;
 mod view;
 
+pub use action::{Gate, GateId};
 pub use builder::ModelBuilder;
 pub use evaluate::Fault;
 pub use expr::{BinaryOp, Cell, Expr};

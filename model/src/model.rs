@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Expr, Node, NodeId, Origin, View};
+use crate::{Expr, Gate, Node, NodeId, Origin, View};
 
 /// The value of every cell of the state: each variable that is not transient, in order, element by element.
 pub type Valuation = Vec<i64>;
@@ -60,6 +60,7 @@ pub struct Model {
     pub variables: Vec<Variable>,
     pub nodes: Vec<Node>,
     pub origins: Vec<Origin>,
+    pub gates: Vec<Gate>,
     /// Where every step begins.
     pub root: NodeId,
     pub initial_states: Vec<Valuation>,

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use crate::{Cell, Expr, VariableId};
+use crate::{Cell, Expr, GateId, VariableId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(pub u32);
@@ -75,6 +75,8 @@ pub enum Statement {
     Remove(Cell),
     /// Moves the elements from the cell on up by one, dropping the last, and stores the value in the cell.
     Insert(Cell, Expr),
+    /// Adds the gate to the step's label, with the element of each of its fields at this index, which must be there.
+    Announce(GateId, Expr),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

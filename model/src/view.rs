@@ -35,7 +35,7 @@ pub enum Shown {
 }
 
 impl Shown {
-    fn new(value: i64, symbols: Option<&Symbols>) -> Self {
+    pub(crate) fn new(value: i64, symbols: Option<&Symbols>) -> Self {
         let symbol = symbols.zip(usize::try_from(value).ok()).and_then(|(symbols, index)| symbols.get(index));
         symbol.filter(|name| !name.is_empty()).map_or(Self::Number(value), |name| Self::Symbol(name.clone()))
     }

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use statemill::{Format, Job, Logic, Reductions, Refusal, Request, Task};
+use statemill::{Equivalence, Files, Format, Hiding, Job, Kind, Logic, OutputFile, Pattern, Reductions, Refusal, Request, Task};
 
 const EXIT_STATUSES: &str = "\
 Exit status:
@@ -26,8 +27,10 @@ pub enum Command {
     /// Explore a model, minimise it, and decide its properties
     #[command(after_help = EXIT_STATUSES)]
     Check(Check),
-    /// Count the whole state space, going on past errors
+    /// Count the whole state space, going on past errors, and perhaps write it
     Explore(Explore),
+    /// Find the coarsest quotient of the reachable part
+    Minimize(Minimize),
     /// Step through a trace from a run record
     Replay(Replay),
 }
@@ -36,7 +39,7 @@ pub enum Command {
 pub struct Check {
     #[command(flatten)]
     model: ModelOptions,
-    #[command(flatten)]
+    #[command(flatten, next_help_heading = "Properties (default: the model's own)")]
     properties: PropertyOptions,
     /// The reductions permitted: a list of por, symmetry, slice and quotient, or all, or none
     #[arg(long, value_name = "LIST", default_value = "all", help_heading = "Search")]
@@ -53,7 +56,60 @@ pub struct Explore {
     #[arg(long, value_name = "LIST", default_value = "none", help_heading = "Search")]
     reduce: Reductions,
     #[command(flatten)]
+    hiding: HidingOptions,
+    /// Write the state space to a .aut, .aut.zst or .dot file
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
     pub run: RunOptions,
+}
+
+#[derive(Args)]
+pub struct Minimize {
+    #[command(flatten)]
+    model: ModelOptions,
+    #[command(flatten)]
+    equivalence: EquivalenceOptions,
+    #[command(flatten)]
+    hiding: HidingOptions,
+    #[command(flatten, next_help_heading = "Properties (their atoms tell states apart, and actions do not)")]
+    properties: PropertyOptions,
+    /// The reductions permitted, as for check
+    #[arg(long, value_name = "LIST", default_value = "none", help_heading = "Search")]
+    reduce: Reductions,
+    /// Write the quotient to a .aut, .aut.zst or .dot file
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+    /// Write a line for each reachable state: its number, and that of its state in the quotient
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    blocks: Option<PathBuf>,
+    #[command(flatten)]
+    pub run: RunOptions,
+}
+
+#[derive(Args)]
+pub struct EquivalenceOptions {
+    /// The kind of bisimulation
+    #[arg(short, long, value_name = "KIND", default_value = "strong", value_parser = kinds(), help_heading = "Equivalence")]
+    equivalence: Kind,
+    /// Tell apart states that can take internal steps for ever from those that cannot
+    #[arg(long, help_heading = "Equivalence")]
+    divergence: bool,
+}
+
+fn kinds() -> impl TypedValueParser<Value = Kind> {
+    PossibleValuesParser::new(Kind::ALL.map(Kind::name))
+        .map(|name| Kind::ALL.into_iter().find(|kind| kind.name() == name).expect("it is one of the possible values"))
+}
+
+#[derive(Args)]
+pub struct HidingOptions {
+    /// Make the actions internal whose whole label matches; repeatable
+    #[arg(long, value_name = "REGEX", help_heading = "Actions")]
+    hide: Vec<Pattern>,
+    /// Leave only the actions visible whose whole label matches; repeatable
+    #[arg(long, value_name = "REGEX", help_heading = "Actions")]
+    keep: Vec<Pattern>,
 }
 
 #[derive(Args)]
@@ -73,9 +129,9 @@ pub struct Replay {
 
 #[derive(Args)]
 struct ModelOptions {
-    /// Promela (.pml, .prom, .spin) or a place/transition net (.pnml)
+    /// Promela (.pml, .prom, .spin), a place/transition net (.pnml), or a transition system (.aut, .aut.zst)
     model: PathBuf,
-    /// promela or pnml [default: by the extension]
+    /// promela, pnml or aut [default: by the extension]
     #[arg(long, help_heading = "Model")]
     format: Option<Format>,
     /// Define a preprocessor macro
@@ -84,7 +140,6 @@ struct ModelOptions {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Properties (default: the model's own)")]
 struct PropertyOptions {
     /// An LTL formula, such as '[] (try -> <> crit)'; repeatable
     #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
@@ -131,21 +186,54 @@ impl ModelOptions {
     }
 }
 
-impl Check {
-    pub fn job(&self) -> Result<Job, Refusal> {
-        let PropertyOptions { ltl, ctl, invariant, properties, only } = &self.properties;
-        let mut request = Request { property_file: properties.clone(), ..self.model.request()? };
+impl EquivalenceOptions {
+    pub fn equivalence(&self) -> Equivalence {
+        Equivalence { kind: self.equivalence, divergence: self.divergence }
+    }
+}
+
+impl HidingOptions {
+    pub fn hiding(&self) -> Hiding {
+        Hiding { hide: self.hide.clone(), keep: self.keep.clone() }
+    }
+}
+
+impl PropertyOptions {
+    fn request(&self, model: &ModelOptions) -> Result<Request, Refusal> {
+        let Self { ltl, ctl, invariant, properties, .. } = self;
+        let mut request = Request { property_file: properties.clone(), ..model.request()? };
         for (logic, texts) in [(Logic::Ltl, ltl), (Logic::Ctl, ctl), (Logic::Invariant, invariant)] {
             let named =
                 (1..).zip(texts).map(|(number, text)| (logic, format!("{}{number}", logic.name()), text.clone()));
             request.formulas.extend(named);
         }
-        Ok(Job::new(request, Task::Check { only: only.clone() }, self.reduce))
+        Ok(request)
+    }
+}
+
+impl Check {
+    pub fn job(&self) -> Result<Job, Refusal> {
+        let task = Task::Check { only: self.properties.only.clone() };
+        Ok(Job::new(self.properties.request(&self.model)?, task, self.reduce))
+    }
+}
+
+impl Minimize {
+    pub fn job(&self) -> Result<Job, Refusal> {
+        let (request, only) = (self.properties.request(&self.model)?, self.properties.only.clone());
+        let has_properties = !request.formulas.is_empty() || request.property_file.is_some() || !only.is_empty();
+        if has_properties && self.hiding.hide.len() + self.hiding.keep.len() > 0 {
+            return Err(Refusal("with properties every action is internal; leave out --hide and --keep".into()));
+        }
+        let system = self.output.as_deref().map(OutputFile::new).transpose()?;
+        let job = Job::new(request, Task::Minimize { equivalence: self.equivalence.equivalence(), only }, self.reduce);
+        Ok(job.with_output(self.hiding.hiding(), Files { system, blocks: self.blocks.clone() }))
     }
 }
 
 impl Explore {
     pub fn job(&self) -> Result<Job, Refusal> {
-        Ok(Job::new(self.model.request()?, Task::Explore, self.reduce))
+        let files = Files { system: self.output.as_deref().map(OutputFile::new).transpose()?, blocks: None };
+        Ok(Job::new(self.model.request()?, Task::Explore, self.reduce).with_output(self.hiding.hiding(), files))
     }
 }

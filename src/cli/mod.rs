@@ -62,6 +62,7 @@ fn execute(cluster: &mut Cluster, command: Command, started: Instant) -> Result<
     match command {
         Command::Check(check) => run(cluster, check.job()?, &check.run, started),
         Command::Explore(explore) => run(cluster, explore.job()?, &explore.run, started),
+        Command::Minimize(minimize) => run(cluster, minimize.job()?, &minimize.run, started),
         Command::Replay(replay) if cluster.rank() == 0 => {
             statemill_cluster::simulate(1, 1, |_| stepping::run(&replay)).remove(0)
         }

@@ -60,10 +60,11 @@ fn write_trace(
 
 fn write_sizes(out: &mut dyn Write, record: &Record) -> io::Result<()> {
     let Record { states, transitions, depth, .. } = record;
+    let depth = depth.map(|depth| format!(", depth {depth}")).unwrap_or_default();
     let extent = if record.complete { "" } else { " (stopped early)" };
     writeln!(
         out,
-        "Explored: {}, {}, depth {depth}{extent}",
+        "Explored: {}, {}{depth}{extent}",
         count(*states, "state"),
         count(*transitions, "transition")
     )?;

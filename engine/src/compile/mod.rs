@@ -28,8 +28,10 @@ use crate::layout::Layout;
 /// What to compile.
 pub(crate) struct Source<'a> {
     pub layout: &'a Layout<'a>,
-    /// The length of a successor's record: the state, and perhaps a word that is copied from the source's record.
+    /// The length of a successor's record: the state, and perhaps words that are copied from the source's record.
     pub record_words: usize,
+    /// The word of the record that announcements are shifted into, if they are wanted.
+    pub action_word: Option<usize>,
     /// Expressions to evaluate in a state.
     pub probes: &'a [Expr],
     /// For each node, whether to compile it.

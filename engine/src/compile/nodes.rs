@@ -2,10 +2,11 @@
 
 use cranelift_codegen::ir::InstBuilder;
 use cranelift_codegen::ir::condcodes::IntCC;
-use statemill_model::{Expr, NodeId, NodeKind, Statement};
+use statemill_model::{Cell, Expr, GateId, NodeId, NodeKind, Statement};
 
 use super::Unit;
 use super::emitter::{Emitter, Word};
+use crate::actions::{PACKED_BITS, field_bits, gate_bits};
 
 /// Past this many instructions a function calls others for the rest, as register allocation is worse than linear.
 const FUNCTION_SIZE: usize = 4000;
@@ -114,6 +115,27 @@ impl Emitter<'_, '_> {
                 let index = self.index(cell);
                 self.insert(cell.variable, index, value);
             }
+            Statement::Announce(gate, index) => self.announce(*gate, index),
         }
+    }
+
+    fn announce(&mut self, gate: GateId, index: &Expr) {
+        let Some(word) = self.program.source.action_word else { return };
+        let model = self.model();
+        let fields = model.gate(gate).fields.iter().map(|&(field, _)| (field, field_bits(model.variable(field))));
+        let bits = fields.clone().fold(gate_bits(model), |sum, (_, bits)| sum.saturating_add(bits));
+        let Some(room) = PACKED_BITS.checked_sub(bits) else { return self.give_up() };
+        let mut packed = self.read(Word::At(word));
+        let overflow = self.ins().ushr_imm_u(packed, i64::from(room));
+        self.give_up_if(overflow);
+        for (field, bits) in fields {
+            let index = self.index(&Cell::element(field, index.clone()));
+            let value = self.element(field, index);
+            let (earlier, code) = (self.shift_up(packed, bits), self.code_of(field, value));
+            packed = self.ins().bor(earlier, code);
+        }
+        let earlier = self.shift_up(packed, gate_bits(model));
+        let packed = self.add_constant(earlier, i64::from(gate.0) + 1);
+        self.write_pending(word, packed);
     }
 }

@@ -35,7 +35,7 @@ pub(super) fn quoted(id: &str) -> String {
     format!("\"{}\"", id.replace('\\', "\\\\").replace('"', "\\\""))
 }
 
-fn unquoted(string: &str) -> String {
+pub(crate) fn unquoted(string: &str) -> String {
     let mut characters = string[1..string.len() - 1].chars();
     std::iter::from_fn(|| characters.next().and_then(|next| if next == '\\' { characters.next() } else { Some(next) }))
         .collect()

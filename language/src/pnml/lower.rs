@@ -1,6 +1,6 @@
 //! From a net to a model: a variable for each place and a rule for each transition, which writes only what it changes.
 
-use statemill_model::{BinaryOp, Cell, Expr, Model, ModelBuilder, NodeId, Origin, Shape, Statement, Variable, View};
+use statemill_model::{BinaryOp, Cell, Expr, Gate, Model, ModelBuilder, NodeId, Origin, Shape, Statement, Variable, View};
 
 use super::MAX_COUNT;
 use super::net::{Link, Net, Node, Place};
@@ -23,6 +23,8 @@ pub(super) fn lower<'a>(net: &'a Net<'a>) -> (Model, Vocabulary<'a>) {
         let links = transition.links.iter().map(|(place, link)| (&net.places[place.0], &cells[place.0], link));
         let guard = Expr::all(links.clone().flat_map(|(place, cell, link)| tests(place, cell, link)).flatten());
         let effect = links.filter_map(|(_, cell, link)| Some(Statement::Assign(cell.clone(), changed(cell, link)?)));
+        let gate = builder.gate(Gate { name: transition.id.into(), fields: Vec::new() });
+        let effect = effect.chain([Statement::Announce(gate, Expr::Const(0))]);
         let position = &transition.element.position;
         let origin = Origin { actor: None, file: position.file(), line: position.line(), text: transition.id.into() };
         let origin = builder.origin(origin);

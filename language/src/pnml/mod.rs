@@ -10,6 +10,7 @@ mod xml;
 
 use statemill_model::{Demand, Property, Question, Specification};
 
+pub(crate) use self::atom::unquoted;
 use crate::program::Language;
 use crate::{Diagnostic, Request, Source};
 

@@ -1,14 +1,14 @@
 //! Operations on channels: picking the channel that a variable names, and buffered sends, receives and polls.
 //! The slots of a buffer beyond its length are 0.
 
-use statemill_model::{BinaryOp, Cell, Expr, NodeId, NodeKind, Statement, VariableId};
+use statemill_model::{BinaryOp, Cell, Expr, Gate, NodeId, NodeKind, Statement, VariableId};
 
 use super::Lowering;
 use super::expression::Scope;
 use super::layout::{ChannelId, Storage};
 use super::step::{BLOCKED, Step, rule};
 use super::value::{Value, compare};
-use crate::promela::syntax::{Pattern, Place, Receive, Send};
+use crate::promela::syntax::{Pattern, Place, Receive, Scalar, Send};
 
 const UNINITIALISED: &str = "the channel variable is not initialised";
 const DELETED: &str = "the channel has gone with the process that declared it";
@@ -224,7 +224,21 @@ impl Lowering<'_> {
 
     pub(super) fn put(&mut self, channel: ChannelId, values: Vec<Value>, slot: &Expr) -> Vec<Statement> {
         let stores = self.stored_fields(channel, values).into_iter();
-        stores.map(|(field, value)| Statement::Assign(Cell::element(field, slot.clone()), value)).collect()
+        let stores = stores.map(|(field, value)| Statement::Assign(Cell::element(field, slot.clone()), value));
+        stores.chain([self.announcement(channel, slot.clone())]).collect()
+    }
+
+    /// Labels the step with the message that has been put in a slot.
+    fn announcement(&mut self, id: ChannelId, slot: Expr) -> Statement {
+        let channel = &self.layout[id];
+        let gate = self.gates.entry(id).or_insert_with(|| {
+            let fields = channel.fields.iter().zip(&channel.kind.fields).map(|(&field, scalar)| match scalar {
+                Scalar::Mtype(set) => (field, Some(self.syntax.mtypes[set.0][..].into())),
+                _ => (field, None),
+            });
+            self.builder.gate(Gate { name: channel.name.clone(), fields: fields.collect() })
+        });
+        Statement::Announce(*gate, slot)
     }
 
     /// Each field's variable, with its value cut to the field's type.
@@ -261,6 +275,7 @@ impl Lowering<'_> {
             let value = value.cut(self.layout.width(scalar)).expr;
             effect.push(Statement::Insert(Cell::element(field, position.load()), value));
         }
+        effect.push(self.announcement(id, position.load()));
         effect
     }
 

@@ -20,7 +20,7 @@ use std::convert::Infallible;
 
 use rustc_hash::FxHashMap;
 use statemill_model::{
-    Demand, Formula, Model, ModelBuilder, NodeId, NodeKind, Origin, OriginId, Property, Question, Specification,
+    Demand, Formula, GateId, Model, ModelBuilder, NodeId, NodeKind, Origin, OriginId, Property, Question, Specification,
     Statement, VariableId,
 };
 
@@ -81,6 +81,7 @@ struct Lowering<'a> {
     deferred: FxHashMap<Deferred, NodeId>,
     undefined: Vec<(Deferred, NodeId)>,
     listeners: Listeners,
+    gates: FxHashMap<ChannelId, GateId>,
     /// Transient integers, for use within one rule.
     scratch: Vec<VariableId>,
     size: usize,
@@ -100,6 +101,7 @@ impl<'a> Lowering<'a> {
             deferred: FxHashMap::default(),
             undefined: Vec::new(),
             listeners: Listeners::default(),
+            gates: FxHashMap::default(),
             scratch: Vec::new(),
             size: 0,
             position: &syntax.proctypes[0].end.position,

@@ -2,11 +2,13 @@
 //!
 //! A record has states only as they are shown, so several real states may fit. All are followed.
 
+mod file;
+
 use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use statemill_language::{Logic, Program, Request};
+use statemill_language::{Format, Logic, Program, Request};
 use statemill_model::{Demand, Interpreter, Model, StepEnd, Valuation};
 
 use crate::input::Input;
@@ -63,6 +65,13 @@ struct RecordedTrace {
     loop_start: Option<usize>,
 }
 
+impl RecordedTrace {
+    fn is_well_formed(&self) -> bool {
+        let Self { states, steps, loop_start } = self;
+        steps.len() + 1 == states.len() + usize::from(loop_start.is_some()) && loop_start.unwrap_or(0) < states.len()
+    }
+}
+
 enum Failure {
     Outgrown(Vec<Demand>),
     Mismatch(String),
@@ -74,30 +83,35 @@ pub fn replay(model_path: &Path, record_path: &Path, name: Option<&str>) -> Resu
     let bytes = std::fs::read(record_path).map_err(|error| refusal(format!("cannot read the file: {error}")))?;
     let recorded = read(&encoding_rs::UTF_8.decode(&bytes).0).map_err(refusal)?;
     let (answer, trace) = choose(&recorded, name).map_err(refusal)?;
-    let program = Program::load(&request(model_path, &recorded.model).map_err(refusal)?)?;
+    let request = request(model_path, &recorded.model).map_err(refusal)?;
+    let (hash, followed) = match request.format {
+        _ if !trace.is_well_formed() => {
+            (recorded.model.hash.clone(), Err("its states, steps and loop do not agree in number".into()))
+        }
+        Format::Aut => file::follow(model_path, trace, answer.cause)?,
+        _ => follow_model(&Program::load(&request)?, trace, answer.cause)?,
+    };
+    let (name, model_changed) = (answer.name().to_owned(), hash != recorded.model.hash);
+    let trace = followed.map_err(|cause| {
+        let changed = if model_changed { "; the model has changed since the run" } else { "" };
+        refusal(format!("the trace of `{name}` does not fit {}: {cause}{changed}", model_path.display()))
+    })?;
+    Ok(Replay { name, verdict: answer.verdict(), message: answer.message.clone(), trace, model_changed })
+}
+
+/// The input's hash, and the trace or why it does not fit.
+type Followed = (String, Result<Trace, String>);
+
+fn follow_model(program: &Program, trace: &RecordedTrace, cause: Option<Cause>) -> Result<Followed, Refusal> {
     let mut demands = Vec::new();
     loop {
         let model = program.lower(&demands)?.model;
-        match follow(&model, trace, answer.cause) {
+        match follow(&model, trace, cause) {
             Ok(states) => {
-                return Ok(Replay {
-                    name: answer.name().to_owned(),
-                    verdict: answer.verdict(),
-                    message: answer.message.clone(),
-                    trace: Trace::with_steps(&model, states, trace.steps.clone(), trace.loop_start),
-                    model_changed: program.hash() != recorded.model.hash,
-                });
+                return Ok((program.hash(), Ok(Trace::with_steps(&model, states, trace.steps.clone(), trace.loop_start))));
             }
             Err(Failure::Outgrown(more)) => Input::add_demands(&mut demands, more),
-            Err(Failure::Mismatch(cause)) => {
-                let changed =
-                    if program.hash() == recorded.model.hash { "" } else { "; the model has changed since the run" };
-                return Err(refusal(format!(
-                    "the trace of `{}` does not fit {}: {cause}{changed}",
-                    answer.name(),
-                    model_path.display()
-                )));
-            }
+            Err(Failure::Mismatch(cause)) => return Ok((program.hash(), Err(cause))),
         }
     }
 }
@@ -149,11 +163,8 @@ fn request(path: &Path, source: &ModelSource) -> Result<Request, String> {
 
 /// Real states that look like the recorded ones, are joined by the recorded steps, and end as recorded.
 fn follow(model: &Model, trace: &RecordedTrace, cause: Option<Cause>) -> Result<Vec<Valuation>, Failure> {
-    let RecordedTrace { states, steps, loop_start } = trace;
+    let RecordedTrace { states, steps, .. } = trace;
     let mismatch = |cause: &str| Failure::Mismatch(cause.to_owned());
-    if steps.len() + 1 != states.len() + usize::from(loop_start.is_some()) || loop_start.unwrap_or(0) >= states.len() {
-        return Err(mismatch("its states, steps and loop do not agree in number"));
-    }
     let fits = |state: &[i64], at: usize| {
         let shown = model.show(state);
         let agrees =

@@ -1,0 +1,88 @@
+//! The quotient of any input, and the files that it is written to.
+
+use std::path::PathBuf;
+
+use statemill_aut::{OutputFile, check_writable};
+use statemill_cluster::Worker;
+use statemill_language::Provenance;
+use statemill_model::{Expr, Formula, Question, Specification};
+use statemill_partition::{Equivalence, Options};
+
+use crate::meter::{Meter, Phase};
+use crate::plan;
+use crate::record::QuotientSize;
+use crate::system::System;
+use crate::{Record, Refusal};
+
+/// What `explore` and `minimize` write.
+#[derive(Clone, Debug, Default)]
+pub struct Files {
+    pub system: Option<OutputFile>,
+    /// Of `minimize`: the block of each state.
+    pub blocks: Option<PathBuf>,
+}
+
+impl Files {
+    /// Collective. Better to learn now than after the work that a file cannot be written.
+    pub(crate) fn check(&self, worker: &mut Worker) -> Result<(), Refusal> {
+        let paths: Vec<_> = self.system.iter().map(OutputFile::path).chain(self.blocks.as_deref()).collect();
+        if let [system, blocks] = paths[..]
+            && system == blocks
+        {
+            return Err(Refusal(format!("{}: the quotient and the blocks need a file each", system.display())));
+        }
+        Ok(paths.into_iter().try_for_each(|path| check_writable(worker, path))?)
+    }
+}
+
+/// The largest non-temporal subformulas of the properties that the user has given, if any.
+pub(crate) fn given_atoms(
+    specification: &Specification,
+    provenances: &[Provenance],
+    only: &[String],
+) -> Result<Option<Vec<Expr>>, Refusal> {
+    if only.is_empty() && !plan::has_others(provenances) {
+        return Ok(None);
+    }
+    let mut atoms = Vec::new();
+    let chosen = specification.properties.iter().zip(plan::chosen(specification, provenances, only)?);
+    for (property, _) in chosen.filter(|(_, is_chosen)| *is_chosen) {
+        match &property.question {
+            Question::Invariant(condition) => Formula::Atom(condition.clone()).number_atoms(&mut atoms),
+            Question::Ltl(formula) | Question::Ctl(formula) => formula.number_atoms(&mut atoms),
+            Question::Safety | Question::Bound(_) | Question::Unsupported(_) => {
+                let name = &property.name;
+                return Err(Refusal(format!("`{name}` is no formula, so it has no atoms to minimise by")));
+            }
+        };
+    }
+    Ok(Some(atoms))
+}
+
+pub(crate) fn run(
+    worker: &mut Worker,
+    meter: &mut Meter,
+    System { lts, labels }: System,
+    equivalence: Equivalence,
+    files: &Files,
+    record: &mut Record,
+) -> Result<(), Refusal> {
+    meter.begin(worker, Phase::Minimize);
+    let blocks_file = files.blocks.as_ref().map(|path| (path, lts.names.clone()));
+    let options = Options::new(equivalence, 0..lts.atoms.len());
+    let quotient = statemill_partition::minimize(worker, lts, &options);
+    record.quotient = Some(QuotientSize {
+        equivalence: equivalence.kind.name(),
+        divergence: equivalence.divergence,
+        states: quotient.lts.total_states,
+        transitions: quotient.lts.total_edges,
+        rounds: quotient.rounds,
+        k: None,
+    });
+    meter.begin(worker, Phase::Write);
+    if let Some((path, names)) = blocks_file {
+        statemill_aut::write_blocks(worker, path, &names, &quotient.blocks, &quotient.lts)?;
+    }
+    drop(quotient.blocks);
+    Ok(files.system.iter().try_for_each(|file| statemill_aut::write(worker, file, &quotient.lts, &labels))?)
+}

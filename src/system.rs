@@ -1,0 +1,153 @@
+//! Any input as a labelled transition system: a file as it is read, a model as it is explored.
+
+use fixedbitset::FixedBitSet;
+use statemill_aut::{AutFile, Hiding, LabelCollector, Labels};
+use statemill_cluster::Worker;
+use statemill_engine::{Exploration, Goals, explore, explore_labelled};
+use statemill_graph::{Action, Lts, LtsBuilder};
+use statemill_language::{Format, Program};
+use statemill_model::{Expr, Model};
+
+use crate::input::{Input, Setback};
+use crate::meter::{Meter, Phase};
+use crate::record::Cause;
+use crate::{Record, Refusal, errors};
+
+/// The reachable part of an input. A state's name is its number in the file; for a model, in the file that
+/// `explore -o` writes.
+pub(crate) struct System {
+    pub lts: Lts,
+    pub labels: Labels,
+}
+
+/// What can be seen of a system.
+#[derive(Clone, Copy)]
+pub(crate) enum Observed<'a> {
+    Actions(&'a Hiding),
+    /// These conditions on states; every step is internal.
+    Atoms(&'a [Expr]),
+}
+
+impl System {
+    /// Collective. The record has the input's sizes, and a runtime error if one is reachable.
+    pub fn load(
+        worker: &mut Worker,
+        meter: &mut Meter,
+        input: &Input,
+        program: &Program,
+        hiding: &Hiding,
+    ) -> Result<(Self, Record), Refusal> {
+        input.attempt(worker, meter, program, |worker, meter, specification, record| {
+            Self::of(worker, meter, input, &specification.model, Observed::Actions(hiding), &[Cause::Error], record)
+        })
+    }
+
+    /// Collective. A model's errors of the `reported` causes go into the record.
+    pub fn of(
+        worker: &mut Worker,
+        meter: &mut Meter,
+        input: &Input,
+        model: &Model,
+        observed: Observed,
+        reported: &[Cause],
+        record: &mut Record,
+    ) -> Result<Self, Setback> {
+        if input.request.format != Format::Aut {
+            return Self::explore(worker, meter, model, observed, reported, record);
+        }
+        Ok(match observed {
+            Observed::Actions(hiding) => Self::read(worker, meter, input, hiding, record)?,
+            Observed::Atoms(atoms) => {
+                let system = Self::read(worker, meter, input, &Hiding::default(), record)?;
+                let atoms = system.where_hold(worker, input, model, atoms);
+                Self { lts: system.unlabelled(worker, atoms), labels: system.labels }
+            }
+        })
+    }
+
+    pub fn read(
+        worker: &mut Worker,
+        meter: &mut Meter,
+        input: &Input,
+        hiding: &Hiding,
+        record: &mut Record,
+    ) -> Result<Self, Refusal> {
+        meter.begin(worker, Phase::Explore);
+        let AutFile { lts, labels, checksum } = statemill_aut::read(worker, &input.request.path, hiding)?;
+        let lts = lts.reachable_part(worker);
+        record.model.hash = hash_of_file(checksum);
+        meter.note_file(&lts, record);
+        Ok(Self { lts, labels })
+    }
+
+    fn explore(
+        worker: &mut Worker,
+        meter: &mut Meter,
+        model: &Model,
+        observed: Observed,
+        reported: &[Cause],
+        record: &mut Record,
+    ) -> Result<Self, Setback> {
+        meter.begin(worker, Phase::Explore);
+        let goals = |atoms: &[Expr]| Goals { whole_space: true, atoms: Some(atoms.to_vec()), ..Goals::default() };
+        let (mut exploration, (labels, actions)) = match observed {
+            Observed::Atoms(atoms) => (explore(worker, model, &goals(atoms))?, (Labels::default(), vec![Action::INTERNAL])),
+            Observed::Actions(hiding) => {
+                let mut labels = LabelCollector::new(worker, hiding);
+                let mut number = |label: &str| labels.provisional(label.as_bytes()).expect("labels fit 32 bits");
+                (explore_labelled(worker, model, &goals(&[]), &mut number)?, labels.agree(worker))
+            }
+        };
+        meter.note_exploration(&exploration, record);
+        if let Some(fault) = exploration.findings.atoms.iter().find_map(|atom| atom.fault.as_ref()) {
+            let cause = format!("a property cannot be evaluated in a state {} steps from the start", fault.level);
+            return Err(Refusal(format!("{cause}; `statemill check` shows the way there")).into());
+        }
+        record.errors = errors::traced(worker, model, &mut exploration, reported);
+
+        let Exploration { graph, space, .. } = exploration;
+        let names = space.names(worker);
+        drop(space);
+        let (mut graph, mut edges) = (graph.expect("a complete search gives the graph"), LtsBuilder::default());
+        graph.at_sources(worker, |source, action, target| edges.add_edge(source, actions[action.0 as usize], target));
+        let (initial, atoms) = (std::mem::take(&mut graph.initial), std::mem::take(&mut graph.atoms));
+        drop(graph);
+        Ok(Self { lts: edges.finish(worker, names, initial, atoms), labels })
+    }
+
+    /// For each condition on the atoms of a file, this worker's states where it holds.
+    pub fn where_hold(&self, worker: &Worker, input: &Input, atoms: &Model, conditions: &[Expr]) -> Vec<FixedBitSet> {
+        let mut cells_of_action = vec![Vec::new(); self.labels.actions().len()];
+        for (cell, label) in atoms.variables.iter().map(|variable| &variable.name).enumerate().skip(1) {
+            match self.labels.action(label.as_bytes()) {
+                Some(action) => cells_of_action[action.0 as usize].push(cell),
+                None => input.warn(worker, &format!("no transition has the label {label:?}, so it is never enabled")),
+            }
+        }
+        let mut sets = vec![FixedBitSet::with_capacity(self.lts.len()); conditions.len()];
+        let mut cells = vec![0; atoms.state_cells()];
+        for state in self.lts.states() {
+            cells.fill(0);
+            cells[0] = i64::from(self.lts.steps(state).len() == 0);
+            let enabled = self.lts.steps(state).flat_map(|(action, _)| &cells_of_action[action.0 as usize]);
+            enabled.for_each(|&cell| cells[cell] = 1);
+            for (set, condition) in sets.iter_mut().zip(conditions) {
+                set.set(state.index(), atoms.holds(condition, &cells).expect("a condition on flags cannot fault"));
+            }
+        }
+        sets
+    }
+
+    /// Collective. The same states with these atoms, and every step internal.
+    pub fn unlabelled(&self, worker: &mut Worker, atoms: Vec<FixedBitSet>) -> Lts {
+        let (lts, mut edges) = (&self.lts, LtsBuilder::default());
+        for state in lts.states() {
+            lts.steps(state).for_each(|(_, target)| edges.add_edge(state, Action::INTERNAL, lts.id(target)));
+        }
+        edges.finish(worker, lts.names.clone(), lts.initial.clone(), atoms)
+    }
+}
+
+pub(crate) fn hash_of_file(checksum: u64) -> String {
+    format!("{checksum:016x}")
+}
