@@ -2,12 +2,14 @@
 //!
 //! Nothing is said to hold without a witness, or a complete search that met no runtime error.
 
+use statemill_checker::{self as checker, Path};
 use statemill_cluster::Worker;
-use statemill_engine::{Exploration, Findings, Sighting, explore};
+use statemill_engine::{Exploration, Findings, Sighting, StateSpace, explore};
+use statemill_graph::LocalId;
 use statemill_model::{Demand, Expr, Model, Run};
 
 use crate::meter::{Meter, Phase};
-use crate::plan::{Method, Plan};
+use crate::plan::{Method, Plan, Temporal};
 use crate::record::{Answer, Cause};
 use crate::trace::{Ending, Trace};
 use crate::{Record, Reductions, Verdict, errors, temporal};
@@ -70,10 +72,36 @@ pub(crate) fn run(
     if !formulas.is_empty() {
         let graph = graph.expect("a complete search gives the graph");
         let atoms = plan.goals.atoms.as_deref().unwrap_or_default();
-        temporal::Space { model, atoms, states: &space, graph: &graph }
+        temporal::Space { states: &Explored { model, atoms, space: &space }, graph: &graph }
             .decide(worker, meter, &formulas, reductions, record);
     }
     Ok(())
+}
+
+struct Explored<'a> {
+    model: &'a Model,
+    atoms: &'a [Expr],
+    space: &'a StateSpace<'a>,
+}
+
+impl temporal::States for Explored<'_> {
+    fn key(&self, state: LocalId) -> u64 {
+        self.space.tie_breaker(state)
+    }
+
+    fn show(&self, worker: &mut Worker, temporal: &Temporal, path: &Path) -> Option<(Trace, Vec<bool>)> {
+        let states = self.space.valuations(worker, &path.states);
+        let ending = match path.ending {
+            checker::Ending::Stop => Ending::Stop,
+            checker::Ending::Loop(start) => Ending::Loop(start),
+            checker::Ending::Deadlock if temporal.is_ltl => Ending::Stutter,
+            checker::Ending::Deadlock => Ending::Deadlock,
+        };
+        let trace = worker.is_leader().then(|| Trace::replay(self.model, &states, ending))?;
+        let holds = |atom, state: &[i64]| self.model.holds(atom, state) == Ok(true);
+        let truths = states.states().flat_map(|state| self.atoms.iter().map(move |atom| holds(atom, &state)));
+        Some((trace, truths.collect()))
+    }
 }
 
 fn finding<'f>(method: &'f Method, plan: &'f Plan, findings: &'f Findings, is_complete: bool) -> Finding<'f> {

@@ -23,7 +23,12 @@ pub(crate) fn in_order(findings: &Findings) -> Vec<(Cause, &Sighting)> {
 }
 
 /// Collective. The errors of these causes that a search found, each with its trace.
-pub(crate) fn traced(worker: &mut Worker, model: &Model, exploration: &mut Exploration, causes: &[Cause]) -> Vec<ModelError> {
+pub(crate) fn traced(
+    worker: &mut Worker,
+    model: &Model,
+    exploration: &mut Exploration,
+    causes: &[Cause],
+) -> Vec<ModelError> {
     let found = in_order(&exploration.findings).into_iter().filter(|(cause, _)| causes.contains(cause));
     let (causes, sightings): (Vec<_>, Vec<_>) = found.unzip();
     let paths = exploration.space.paths_to(worker, &sightings);

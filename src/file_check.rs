@@ -39,7 +39,13 @@ pub(crate) fn run(
         match method {
             Method::Safety => match file.deadlock(worker) {
                 Some(ModelError { cause, message, trace }) => {
-                    answer = Answer { verdict: Verdict::Violated, cause: Some(cause), message: Some(message), trace, ..answer };
+                    answer = Answer {
+                        verdict: Verdict::Violated,
+                        cause: Some(cause),
+                        message: Some(message),
+                        trace,
+                        ..answer
+                    };
                 }
                 None => answer.verdict = Verdict::Holds,
             },
@@ -65,7 +71,11 @@ pub(crate) fn survey(worker: &mut Worker, system: &System, record: &mut Record) 
     let graph = system.lts.to_graph(worker);
     let file = File { system, graph: &graph };
     let mut search = Search::new(Edges::forward(worker, &graph), 1, &|_| 0);
-    search.nearest(worker, file.initial(), &Route { moves: stay_in_layer, within: |node| file.is_later(node), goal: |_, _| false });
+    search.nearest(
+        worker,
+        file.initial(),
+        &Route { moves: stay_in_layer, within: |node| file.is_later(node), goal: |_, _| false },
+    );
     record.depth = Some(search.depth());
     record.errors.extend(file.deadlock(worker));
 }

@@ -111,7 +111,13 @@ impl Job {
         Ok(())
     }
 
-    fn explore(&self, worker: &mut Worker, meter: &mut Meter, model: &Model, record: &mut Record) -> Result<(), Setback> {
+    fn explore(
+        &self,
+        worker: &mut Worker,
+        meter: &mut Meter,
+        model: &Model,
+        record: &mut Record,
+    ) -> Result<(), Setback> {
         let is_file = self.input.request.format == Format::Aut;
         if !is_file && self.files.system.is_none() {
             meter.begin(worker, Phase::Explore);

@@ -113,7 +113,11 @@ pub(crate) fn has_others(provenances: &[Provenance]) -> bool {
 }
 
 /// For each property, whether the job is about it.
-pub(crate) fn chosen(specification: &Specification, provenances: &[Provenance], only: &[String]) -> Result<Vec<bool>, Refusal> {
+pub(crate) fn chosen(
+    specification: &Specification,
+    provenances: &[Provenance],
+    only: &[String],
+) -> Result<Vec<bool>, Refusal> {
     let properties = &specification.properties;
     if let Some(unknown) = only.iter().find(|name| properties.iter().all(|property| property.name != **name)) {
         let mut names: Vec<_> = properties.iter().take(NAMES_LISTED).map(|property| &property.name[..]).collect();

@@ -30,6 +30,7 @@ pub(crate) enum Observed<'a> {
 
 impl System {
     /// Collective. The record has the input's sizes, and a runtime error if one is reachable.
+    #[expect(dead_code, reason = "`compare` loads its inputs so")]
     pub fn load(
         worker: &mut Worker,
         meter: &mut Meter,
@@ -91,7 +92,9 @@ impl System {
         meter.begin(worker, Phase::Explore);
         let goals = |atoms: &[Expr]| Goals { whole_space: true, atoms: Some(atoms.to_vec()), ..Goals::default() };
         let (mut exploration, (labels, actions)) = match observed {
-            Observed::Atoms(atoms) => (explore(worker, model, &goals(atoms))?, (Labels::default(), vec![Action::INTERNAL])),
+            Observed::Atoms(atoms) => {
+                (explore(worker, model, &goals(atoms))?, (Labels::default(), vec![Action::INTERNAL]))
+            }
             Observed::Actions(hiding) => {
                 let mut labels = LabelCollector::new(worker, hiding);
                 let mut number = |label: &str| labels.provisional(label.as_bytes()).expect("labels fit 32 bits");

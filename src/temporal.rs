@@ -4,25 +4,29 @@
 
 use statemill_checker::{self as checker, Checker, Path, QuotientKind, holds_on_lasso, lift};
 use statemill_cluster::Worker;
-use statemill_engine::StateSpace;
 use statemill_graph::{Graph, LocalId, Lts};
-use statemill_model::{Expr, Model};
 use statemill_partition::{Equivalence, Options, minimize};
 
 use crate::meter::{Meter, Phase};
 use crate::plan::Temporal;
 use crate::record::{Answer, QuotientSize};
-use crate::trace::{Ending, Trace};
-use crate::{Record, Reductions, Verdict};
+use crate::{Record, Reductions, Trace, Verdict};
 
 /// A formula, after the position of its answer in the record.
 type Numbered<'a> = (usize, &'a Temporal);
 
-/// A model that has been explored whole.
+/// The real states behind a graph.
+pub(crate) trait States {
+    /// A number for breaking ties that does not depend on the number of workers.
+    fn key(&self, state: LocalId) -> u64;
+
+    /// Collective. On the leader, the path's trace, and for each of its states the truth of every atom.
+    fn show(&self, worker: &mut Worker, temporal: &Temporal, path: &Path) -> Option<(Trace, Vec<bool>)>;
+}
+
+/// A whole state space.
 pub(crate) struct Space<'a> {
-    pub model: &'a Model,
-    pub atoms: &'a [Expr],
-    pub states: &'a StateSpace<'a>,
+    pub states: &'a dyn States,
     pub graph: &'a Graph,
 }
 
@@ -36,7 +40,7 @@ impl Space<'_> {
         record: &mut Record,
     ) {
         if !reductions.quotient {
-            let key = |state| self.states.tie_breaker(state);
+            let key = |state| self.states.key(state);
             let checker = Checker::new(self.graph, &key);
             for &(position, temporal) in formulas {
                 let verdict = check(worker, &checker, temporal);
@@ -71,7 +75,7 @@ impl Space<'_> {
             QuotientKind::Stuttering => Equivalence::STUTTERING,
         };
         let (name, divergence) = (equivalence.kind.name(), equivalence.divergence);
-        let key = |state| self.states.tie_breaker(state);
+        let key = |state| self.states.key(state);
         let lts = Lts::from_graph(worker, self.graph, self.graph.states().map(key).collect());
         let quotient = minimize(worker, lts, &Options::new(equivalence, atoms));
         let (states, transitions) = (quotient.lts.total_states, quotient.lts.total_edges);
@@ -99,23 +103,13 @@ impl Space<'_> {
     }
 
     fn trace(&self, worker: &mut Worker, temporal: &Temporal, path: &Path) -> Option<Trace> {
-        let states = self.states.valuations(worker, &path.states);
-        let ending = match path.ending {
-            checker::Ending::Stop => Ending::Stop,
-            checker::Ending::Loop(start) => Ending::Loop(start),
-            checker::Ending::Deadlock if temporal.is_ltl => Ending::Stutter,
-            checker::Ending::Deadlock => Ending::Deadlock,
-        };
-        let trace = worker.is_leader().then(|| Trace::replay(self.model, &states, ending))?;
+        let (trace, truths) = self.states.show(worker, temporal, path)?;
         if temporal.is_ltl {
-            let holds = |atom, state: &[i64]| self.model.holds(atom, state) == Ok(true);
-            let truths = states.states().flat_map(|state| self.atoms.iter().map(move |atom| holds(atom, &state)));
-            let truths: Vec<bool> = truths.collect();
-            let truth = |&atom: &usize, at: usize| truths[at * self.atoms.len() + atom];
+            let truth = |&atom: &usize, at: usize| truths[at * self.graph.atoms.len() + atom];
             // Every continuation of a finite counterexample violates the formula, so staying put does.
-            let loop_start = trace.loop_start.unwrap_or(states.len() - 1);
+            let loop_start = trace.loop_start.unwrap_or(path.states.len() - 1);
             assert!(
-                !holds_on_lasso(&temporal.formula, states.len(), loop_start, truth),
+                !holds_on_lasso(&temporal.formula, path.states.len(), loop_start, truth),
                 "a counterexample violates its formula"
             );
         }

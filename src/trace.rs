@@ -95,8 +95,13 @@ impl Trace {
     }
 
     /// A trace through a file. A number too large for [`Shown::Number`] is shown as text.
-    pub(crate) fn of_numbers(states: impl IntoIterator<Item = u64>, steps: Vec<String>, loop_start: Option<usize>) -> Self {
-        let shown = |number: u64| number.try_into().map_or_else(|_| Shown::Symbol(number.to_string().into()), Shown::Number);
+    pub(crate) fn of_numbers(
+        states: impl IntoIterator<Item = u64>,
+        steps: Vec<String>,
+        loop_start: Option<usize>,
+    ) -> Self {
+        let shown =
+            |number: u64| number.try_into().map_or_else(|_| Shown::Symbol(number.to_string().into()), Shown::Number);
         let changes = states.into_iter().map(|number| vec![(0, Some(shown(number)))]).collect();
         Self { names: vec![STATE_NUMBER.into()], changes, steps, loop_start }
     }

@@ -77,6 +77,9 @@ impl<'a> Labeller<'a> {
 
     #[inline]
     pub fn action(&mut self, model: &Model, announcements: &Announcements, word: u64) -> Action {
-        *self.actions.entry(word).or_insert_with(|| (self.numberer)(&model.label(&announcements.announced(model, word))))
+        *self
+            .actions
+            .entry(word)
+            .or_insert_with(|| (self.numberer)(&model.label(&announcements.announced(model, word))))
     }
 }

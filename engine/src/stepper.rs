@@ -65,12 +65,7 @@ pub(crate) struct Stepper<'m> {
 }
 
 impl<'m> Stepper<'m> {
-    pub fn new(
-        model: &'m Model,
-        probes: Vec<Expr>,
-        tags: Tags,
-        execution: Execution,
-    ) -> Result<Self, Vec<Demand>> {
+    pub fn new(model: &'m Model, probes: Vec<Expr>, tags: Tags, execution: Execution) -> Result<Self, Vec<Demand>> {
         let started = Instant::now();
         let mut interpreter = Interpreter::new(model);
         let extents = match execution {
@@ -198,8 +193,13 @@ impl<'m> Stepper<'m> {
             let started = Instant::now();
             let record_words = self.record_words();
             let action_word = (self.tags == Tags::SourceAndAction).then_some(record_words - 1);
-            self.native =
-                Some(compile(&Source { layout: &self.layout, record_words, action_word, probes: &self.probes, wanted: &wanted }));
+            self.native = Some(compile(&Source {
+                layout: &self.layout,
+                record_words,
+                action_word,
+                probes: &self.probes,
+                wanted: &wanted,
+            }));
             self.native_nodes = nodes;
             self.interpreting.1 = started.elapsed();
             self.compile_time += self.interpreting.1;

@@ -17,6 +17,7 @@ mod narrow;
 pub mod search;
 mod shares;
 mod sort;
+mod stretch;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod worklist;
@@ -33,4 +34,5 @@ pub use lts::{Lists, Lts, LtsBuilder, Near, Steps};
 pub use narrow::NarrowVec;
 pub use shares::Shares;
 pub use sort::sort_distinct;
+pub use stretch::Stretch;
 pub use worklist::{Sweep, Worklist};

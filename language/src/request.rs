@@ -26,8 +26,11 @@ impl Format {
 
     /// The format that a file's extension stands for.
     pub fn of_path(path: &Path) -> Result<Self, Diagnostic> {
-        let uncompressed = if path.extension().is_some_and(|last| last.eq_ignore_ascii_case("zst")) { path.file_stem() } else { None };
-        let name = uncompressed.map(Path::new).filter(|stem| stem.extension().is_some_and(|inner| inner.eq_ignore_ascii_case("aut")));
+        let uncompressed =
+            if path.extension().is_some_and(|last| last.eq_ignore_ascii_case("zst")) { path.file_stem() } else { None };
+        let name = uncompressed
+            .map(Path::new)
+            .filter(|stem| stem.extension().is_some_and(|inner| inner.eq_ignore_ascii_case("aut")));
         let extension = name.unwrap_or(path).extension().unwrap_or_default().to_string_lossy();
         let unknown = || Err(format!("the extension does not tell the format; name it with --format: {SUPPORTED}"));
         Self::lookup(&extension).unwrap_or_else(unknown).map_err(|cause| Diagnostic::about(path.display(), cause))

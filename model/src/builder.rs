@@ -1,6 +1,8 @@
 //! Putting a model together, piece by piece.
 
-use crate::{Expr, Gate, GateId, Model, Node, NodeId, NodeKind, Origin, OriginId, Role, Statement, Variable, VariableId, View};
+use crate::{
+    Expr, Gate, GateId, Model, Node, NodeId, NodeKind, Origin, OriginId, Role, Statement, Variable, VariableId, View,
+};
 
 #[derive(Debug)]
 pub struct ModelBuilder {
@@ -15,7 +17,14 @@ pub struct ModelBuilder {
 impl Default for ModelBuilder {
     fn default() -> Self {
         let nodes = [NodeKind::Done, NodeKind::Each(Vec::new())].map(|kind| Node { kind, origin: None }).into();
-        Self { variables: Vec::new(), initial_values: Vec::new(), nodes, origins: Vec::new(), gates: Vec::new(), views: Vec::new() }
+        Self {
+            variables: Vec::new(),
+            initial_values: Vec::new(),
+            nodes,
+            origins: Vec::new(),
+            gates: Vec::new(),
+            views: Vec::new(),
+        }
     }
 }
 

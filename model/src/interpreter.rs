@@ -112,7 +112,12 @@ impl<'m> Interpreter<'m> {
         let mut next = Some(self.model.root);
         loop {
             if let Some(node) = next {
-                let mut visit = Visit { next_child: NO_CHILD, trail_before: self.trail.len(), announced_before: self.announced.len(), yields_before: yields };
+                let mut visit = Visit {
+                    next_child: NO_CHILD,
+                    trail_before: self.trail.len(),
+                    announced_before: self.announced.len(),
+                    yields_before: yields,
+                };
                 self.path.push(node);
                 self.visited[node.index()] = true;
                 self.nodes_entered += 1;
@@ -129,7 +134,12 @@ impl<'m> Interpreter<'m> {
                 if let Some(end) = end {
                     let endless = matches!(end, StepEnd::Fault(Fault::EndlessStep | Fault::OverlongStep));
                     yields += 1;
-                    found(Step { path: &self.path, failed_assertion: self.failed_assertion, announced: &self.announced, end });
+                    found(Step {
+                        path: &self.path,
+                        failed_assertion: self.failed_assertion,
+                        announced: &self.announced,
+                        end,
+                    });
                     if endless {
                         self.abandon_step();
                     }

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use statemill::{Equivalence, Files, Format, Hiding, Job, Kind, Logic, OutputFile, Pattern, Reductions, Refusal, Request, Task};
+use statemill::{
+    Equivalence, Files, Format, Hiding, Job, Kind, Logic, OutputFile, Pattern, Reductions, Refusal, Request, Task,
+};
 
 const EXIT_STATUSES: &str = "\
 Exit status:

@@ -62,12 +62,7 @@ fn write_sizes(out: &mut dyn Write, record: &Record) -> io::Result<()> {
     let Record { states, transitions, depth, .. } = record;
     let depth = depth.map(|depth| format!(", depth {depth}")).unwrap_or_default();
     let extent = if record.complete { "" } else { " (stopped early)" };
-    writeln!(
-        out,
-        "Explored: {}, {}{depth}{extent}",
-        count(*states, "state"),
-        count(*transitions, "transition")
-    )?;
+    writeln!(out, "Explored: {}, {}{depth}{extent}", count(*states, "state"), count(*transitions, "transition"))?;
     if let Some(QuotientSize { equivalence, divergence, states, transitions, rounds, .. }) = record.quotient {
         let kind = if divergence { "divergence-sensitive " } else { "" };
         let sizes = [count(states, "state"), count(transitions, "transition"), count(rounds, "round")].join(", ");

@@ -108,7 +108,10 @@ fn follow_model(program: &Program, trace: &RecordedTrace, cause: Option<Cause>) 
         let model = program.lower(&demands)?.model;
         match follow(&model, trace, cause) {
             Ok(states) => {
-                return Ok((program.hash(), Ok(Trace::with_steps(&model, states, trace.steps.clone(), trace.loop_start))));
+                return Ok((
+                    program.hash(),
+                    Ok(Trace::with_steps(&model, states, trace.steps.clone(), trace.loop_start)),
+                ));
             }
             Err(Failure::Outgrown(more)) => Input::add_demands(&mut demands, more),
             Err(Failure::Mismatch(cause)) => return Ok((program.hash(), Err(cause))),

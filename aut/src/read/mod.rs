@@ -41,7 +41,8 @@ pub fn read(worker: &mut Worker, path: &Path, hiding: &Hiding) -> Result<AutFile
         Err(error) => Err(FileError::about(path, unreadable(&error).cause)),
     });
     let news = opened.as_ref().map(|opened| opened.as_ref().map(|it| it.0.clone()).map_err(FileError::to_string));
-    let opening = worker.all_gather_values(&news).swap_remove(0).expect("the leader has opened it").map_err(FileError)?;
+    let opening =
+        worker.all_gather_values(&news).swap_remove(0).expect("the leader has opened it").map_err(FileError)?;
     let Opening { header, header_line, newline, .. } = opening;
 
     let mut reading = Reading {
@@ -150,7 +151,9 @@ impl Reading<'_> {
             match worker.finish(tally, |words| self.shard.receive(words)) {
                 [0, 0] => return Ok(()),
                 [0, _] => {}
-                _ => return Err(worker.all_gather_values(&fault).into_iter().flatten().min().expect("one has a fault")),
+                _ => {
+                    return Err(worker.all_gather_values(&fault).into_iter().flatten().min().expect("one has a fault"));
+                }
             }
         }
     }

@@ -104,7 +104,8 @@ fn mix(word: u64) -> u64 {
 #[inline(always)]
 fn line_end(text: &[u8], start: usize, newline: u8) -> usize {
     if let Some(window) = text[start..].first_chunk::<32>() {
-        let found = |half: usize| u8x16::new(window.as_chunks().0[half]).simd_eq(u8x16::splat(newline)).to_bitmask();
+        let found =
+            |half: usize| u8x16::from_array(window.as_chunks().0[half]).simd_eq(u8x16::splat(newline)).to_bitmask();
         let newlines = found(0) | found(1) << 16;
         if newlines != 0 {
             return start + newlines.trailing_zeros() as usize;

@@ -27,7 +27,8 @@ pub fn write_in_order(
     let (mut position, mut received) = (0, Vec::new());
     loop {
         let mut following = None;
-        while let Some((state, number)) = ranking.at(position).filter(|_| text.len() < budget && pieces.len() < budget) {
+        while let Some((state, number)) = ranking.at(position).filter(|_| text.len() < budget && pieces.len() < budget)
+        {
             if following != Some(number) {
                 pieces.push((number, text.len()));
             }
@@ -57,12 +58,15 @@ pub fn write_in_order(
         received.clear();
         worker.finish([], |words| received.extend_from_slice(words));
         let mut words = &received[..];
-        let mut arrived: Vec<_> = std::iter::from_fn(|| Some((*words.split_off_first()?, bytes::take(&mut words)?))).collect();
+        let mut arrived: Vec<_> =
+            std::iter::from_fn(|| Some((*words.split_off_first()?, bytes::take(&mut words)?))).collect();
         arrived.sort_by_key(|&(first, _)| first);
         arrived.iter().for_each(|(_, piece)| sink.write(piece));
         if frontier == u64::MAX {
             return;
         }
-        worker.report(Some(position as f64 / ranking.numbers.len().max(1) as f64), || format!("writing state {frontier}"));
+        worker.report(Some(position as f64 / ranking.numbers.len().max(1) as f64), || {
+            format!("writing state {frontier}")
+        });
     }
 }

@@ -11,7 +11,9 @@ impl Syntax {
     pub fn header(self, initial: u64, transitions: u64, states: u64) -> String {
         match self {
             Self::Aut => format!("des ({initial},{transitions},{states})\n"),
-            Self::Dot => format!("digraph lts {{\n  node [shape=circle];\n  start [shape=point];\n  start -> {initial};\n"),
+            Self::Dot => {
+                format!("digraph lts {{\n  node [shape=circle];\n  start [shape=point];\n  start -> {initial};\n")
+            }
         }
     }
 

@@ -1,6 +1,8 @@
 //! From a net to a model: a variable for each place and a rule for each transition, which writes only what it changes.
 
-use statemill_model::{BinaryOp, Cell, Expr, Gate, Model, ModelBuilder, NodeId, Origin, Shape, Statement, Variable, View};
+use statemill_model::{
+    BinaryOp, Cell, Expr, Gate, Model, ModelBuilder, NodeId, Origin, Shape, Statement, Variable, View,
+};
 
 use super::MAX_COUNT;
 use super::net::{Link, Net, Node, Place};

@@ -20,8 +20,8 @@ use std::convert::Infallible;
 
 use rustc_hash::FxHashMap;
 use statemill_model::{
-    Demand, Formula, GateId, Model, ModelBuilder, NodeId, NodeKind, Origin, OriginId, Property, Question, Specification,
-    Statement, VariableId,
+    Demand, Formula, GateId, Model, ModelBuilder, NodeId, NodeKind, Origin, OriginId, Property, Question,
+    Specification, Statement, VariableId,
 };
 
 use self::expression::Scope;
