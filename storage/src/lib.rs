@@ -9,6 +9,7 @@
 //! assert_eq!(numbers, [0, 1, 0]);
 //! ```
 
+mod allocator;
 mod hash;
 mod huge_vec;
 mod index;
@@ -18,6 +19,7 @@ mod table;
 mod whole_file;
 mod width;
 
+pub use allocator::Allocator;
 pub use hash::hash_state;
 pub use huge_vec::{HugeVec, OutOfMemory};
 pub use prefetch::prefetch;
