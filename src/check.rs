@@ -46,19 +46,20 @@ pub(crate) fn run(
     record: &mut Record,
 ) -> Result<(), Vec<Demand>> {
     meter.begin(worker, Phase::Explore);
-    let exploration = explore(worker, model, &plan.goals)?;
+    let mut exploration = explore(worker, model, &plan.goals)?;
     meter.note_exploration(&exploration, record);
-    let Exploration { findings, graph, mut space, is_complete, .. } = exploration;
 
     meter.begin(worker, Phase::Check);
+    let mut fault = errors::traced(worker, model, &mut exploration, &[Cause::Error]).pop();
+    let is_limited = fault.as_ref().is_some_and(|fault| fault.cause == Cause::Limit);
+    let Exploration { findings, graph, mut space, is_complete, .. } = exploration;
     let found: Vec<_> =
-        plan.properties.iter().map(|(_, method)| finding(method, plan, &findings, is_complete)).collect();
+        plan.properties.iter().map(|(_, method)| finding(method, plan, &findings, is_complete, is_limited)).collect();
     let is_reported = found.iter().any(|finding| matches!(finding, Finding::Error(_, Cause::Error)));
-    let fault = findings.fault.as_ref().filter(|_| !is_reported);
-    let sightings: Vec<_> = fault.into_iter().chain(found.iter().filter_map(Finding::sighting)).collect();
+    record.errors.extend(fault.take_if(|_| !is_reported));
+    let sightings: Vec<_> = found.iter().filter_map(Finding::sighting).collect();
     let mut paths = space.paths_to(worker, &sightings).into_iter();
     let mut next_path = || paths.next().expect("there is a path for each sighting");
-    record.errors.extend(fault.map(|_| errors::describe(model, Cause::Error, next_path())));
 
     let mut formulas = Vec::new();
     for ((property, method), finding) in plan.properties.iter().zip(&found) {
@@ -104,9 +105,16 @@ impl temporal::States for Explored<'_> {
     }
 }
 
-fn finding<'f>(method: &'f Method, plan: &'f Plan, findings: &'f Findings, is_complete: bool) -> Finding<'f> {
+fn finding<'f>(
+    method: &'f Method,
+    plan: &'f Plan,
+    findings: &'f Findings,
+    is_complete: bool,
+    is_limited: bool,
+) -> Finding<'f> {
     let goals = &plan.goals;
     let unless_faulty = |finding| match findings.fault {
+        Some(_) if is_limited => Finding::Unknown(errors::LIMIT),
         Some(_) => Finding::Unknown("a runtime error is reachable"),
         None => {
             assert!(is_complete, "a search goes on while anything is undecided");
@@ -114,10 +122,12 @@ fn finding<'f>(method: &'f Method, plan: &'f Plan, findings: &'f Findings, is_co
         }
     };
     match *method {
-        Method::Safety => match errors::in_order(findings).first() {
-            Some(&(cause, sighting)) => Finding::Error(sighting, cause),
-            None => unless_faulty(Finding::Holds(None)),
-        },
+        Method::Safety => {
+            match errors::in_order(findings).iter().find(|(cause, _)| !is_limited || *cause != Cause::Error) {
+                Some(&(cause, sighting)) => Finding::Error(sighting, cause),
+                None => unless_faulty(Finding::Holds(None)),
+            }
+        }
         Method::Invariant { number, asks_for_violation } => {
             let (probe, condition) = (&findings.invariants[number], &goals.invariants[number]);
             match (&probe.violation, &probe.fault, asks_for_violation) {

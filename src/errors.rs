@@ -8,6 +8,7 @@ use crate::record::{Cause, ModelError};
 use crate::trace::{Ending, Trace, statement_text};
 
 pub(crate) const DEADLOCK: &str = "deadlock: nothing can move";
+pub(crate) const LIMIT: &str = "a limit of Statemill was reached";
 
 /// The errors that a search found, the one with the shortest trace first.
 pub(crate) fn in_order(findings: &Findings) -> Vec<(Cause, &Sighting)> {
@@ -32,7 +33,14 @@ pub(crate) fn traced(
     let found = in_order(&exploration.findings).into_iter().filter(|(cause, _)| causes.contains(cause));
     let (causes, sightings): (Vec<_>, Vec<_>) = found.unzip();
     let paths = exploration.space.paths_to(worker, &sightings);
-    causes.into_iter().zip(paths).map(|(cause, path)| describe(model, cause, path)).collect()
+    let error = |(cause, path): (Cause, Run)| describe(model, true_cause(worker, model, cause, &path), path);
+    causes.into_iter().zip(paths).map(error).collect()
+}
+
+/// Collective. The search does not tell a limit from a runtime error; the leader, which has the path, can.
+fn true_cause(worker: &mut Worker, model: &Model, cause: Cause, path: &Run) -> Cause {
+    let is_limit = cause == Cause::Error && path.last().is_some_and(|last| find(model, cause, last).is_none());
+    if worker.all_gather_values(&is_limit).contains(&true) { Cause::Limit } else { cause }
 }
 
 /// The error in the last state of `path`, which is empty on all workers but the leader.
@@ -70,7 +78,11 @@ pub(crate) fn find(model: &Model, cause: Cause, state: &[i64]) -> Option<Found> 
                 let message = format!("assertion failed: {}", latest_statement(&step.path[..=position]));
                 first = Some(Found { message, successor });
             }
-            (Cause::Error, _, StepEnd::Fault(fault)) => {
+            (Cause::Limit, _, StepEnd::Fault(fault)) if fault.is_limit() => {
+                let message = format!("{LIMIT}: {fault}: {}", latest_statement(step.path));
+                first = Some(Found { message, successor: None });
+            }
+            (Cause::Error, _, StepEnd::Fault(fault)) if !fault.is_limit() => {
                 first = Some(Found { message: format!("{fault}: {}", latest_statement(step.path)), successor: None });
             }
             _ => {}

@@ -1,6 +1,8 @@
 //! What is asked for, and the way from there to a record.
 
-use statemill_aut::{FileError, Hiding};
+use std::path::{Path, PathBuf};
+
+use statemill_aut::{FileError, Hiding, OutputFile};
 use statemill_cluster::Worker;
 use statemill_engine::{Goals, explore};
 use statemill_language::{Diagnostic, Format, Program, Request};
@@ -12,7 +14,7 @@ use crate::meter::{Meter, Phase};
 use crate::plan::Plan;
 use crate::record::Cause;
 use crate::system::{Observed, System};
-use crate::{Files, Record, Reductions, check, errors, file_check, minimize};
+use crate::{Files, Record, Reductions, check, errors, file_check, minimize, overwriting};
 
 #[derive(Clone, Debug)]
 pub enum Task {
@@ -48,17 +50,30 @@ pub struct Job {
     reductions: Reductions,
     hiding: Hiding,
     files: Files,
+    record_file: Option<PathBuf>,
 }
 
 impl Job {
     pub fn new(request: Request, task: Task, reductions: Reductions) -> Self {
-        Self { input: Input::new(request), task, reductions, hiding: Hiding::default(), files: Files::default() }
+        Self {
+            input: Input::new(request),
+            task,
+            reductions,
+            hiding: Hiding::default(),
+            files: Files::default(),
+            record_file: None,
+        }
     }
 
     /// The leader will call `warn` for each warning about the input.
     pub fn with_warnings(mut self, warn: fn(&str)) -> Self {
         self.input.warn = warn;
         self
+    }
+
+    /// Where the caller will write the record, which must be none of the job's other files.
+    pub fn with_record_file(self, record_file: Option<PathBuf>) -> Self {
+        Self { record_file, ..self }
     }
 
     /// For exploring and minimising.
@@ -69,14 +84,18 @@ impl Job {
     /// Collective. Only the leader's record has traces.
     pub fn run(&self, worker: &mut Worker) -> Result<Record, Refusal> {
         let mut meter = Meter::start(worker);
-        let Self { input, task, reductions, hiding, files } = self;
+        let Self { input, task, reductions, hiding, files, record_file } = self;
         let program = input.agreed_program(worker, &format!("{task:?} {reductions:?} {hiding:?} {files:?}"))?;
         program.warnings().iter().for_each(|warning| input.warn(worker, &warning.to_string()));
         files.check(worker)?;
+        let inputs: Vec<_> = program.file_names().map(Path::new).chain([input.request.path.as_path()]).collect();
+        let outputs = [files.system.as_ref().map(OutputFile::path), files.blocks.as_deref(), record_file.as_deref()];
+        overwriting::check(worker, &inputs, &outputs.into_iter().flatten().collect::<Vec<_>>())?;
         let ((), mut record) = input.attempt(worker, &mut meter, program, |worker, meter, specification, record| {
             record.left_out = reductions.unavailable();
             self.carry_out(worker, meter, program, specification, record)
         })?;
+        record.complete &= !record.met_limit();
         meter.finish(worker, &mut record);
         Ok(record)
     }

@@ -18,6 +18,7 @@ mod input;
 mod job;
 mod meter;
 mod minimize;
+mod overwriting;
 mod plan;
 pub mod record;
 mod reductions;

@@ -126,7 +126,9 @@ pub(crate) fn chosen(
     }
     let has_others = has_others(provenances);
     let is_chosen = |(property, provenance): (&Property, &Provenance)| {
-        only.contains(&property.name)
+        // Namesakes are numbered, and whoever gives the bare name may mean any of them.
+        let bare = property.name.rsplit_once('#').map(|(bare, _)| bare);
+        only.iter().any(|name| *name == property.name || Some(&name[..]) == bare)
             || match provenance {
                 Provenance::Model => only.is_empty() && !has_others,
                 Provenance::Optional => false,

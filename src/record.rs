@@ -50,11 +50,16 @@ impl Record {
         Self { format: FORMAT, version: env!("CARGO_PKG_VERSION"), model, ..Self::default() }
     }
 
+    pub(crate) fn met_limit(&self) -> bool {
+        self.errors.iter().any(|error| error.cause == Cause::Limit)
+    }
+
     pub fn exit_status(&self) -> u8 {
         let any = |verdict| self.properties.iter().any(|answer| answer.verdict == verdict);
         // A witness may be found before a runtime error cuts the search short.
         let has_error = !self.properties.is_empty() && !self.errors.is_empty();
-        match (any(Verdict::Violated), any(Verdict::Unknown) || self.stopped.is_some() || has_error) {
+        match (any(Verdict::Violated), any(Verdict::Unknown) || self.stopped.is_some() || has_error || self.met_limit())
+        {
             (true, _) => 1,
             (false, true) => 3,
             (false, false) => 0,
@@ -109,9 +114,12 @@ pub enum Cause {
     Assertion,
     Deadlock,
     Error,
+    /// No error of the model: a step passes a limit of Statemill, so what follows it is unexplored.
+    Limit,
 }
 
 impl Cause {
+    /// What a search looks for. It meets a limit as it does an error.
     pub const ALL: [Self; 3] = [Self::Assertion, Self::Deadlock, Self::Error];
 }
 

@@ -1,6 +1,7 @@
 //! A model that has been read, in whichever language. Every file is read once, by [`Program::load`].
 
-use statemill_model::{Demand, Specification};
+use rustc_hash::{FxHashMap, FxHashSet};
+use statemill_model::{Demand, Property, Specification};
 
 use crate::{Diagnostic, Format, Request, Source, aldebaran, pnml, promela};
 
@@ -66,6 +67,11 @@ impl Program {
         hash_of(self.language.sources().iter().chain(self.language.property_file()))
     }
 
+    /// The model, its includes and its property file.
+    pub fn file_names(&self) -> impl Iterator<Item = &str> {
+        self.language.sources().iter().chain(self.language.property_file()).map(Source::name)
+    }
+
     /// What the user should hear of, though it does not stop the job.
     pub fn warnings(&self) -> &[Diagnostic] {
         self.language.warnings()
@@ -74,7 +80,9 @@ impl Program {
     /// The model, with room for `demands`. Its properties are its own, the property file's and the request's
     /// formulas, in that order.
     pub fn lower(&self, demands: &[Demand]) -> Result<Specification, Diagnostic> {
-        self.language.lower(demands)
+        let mut specification = self.language.lower(demands)?;
+        number_namesakes(&mut specification.properties);
+        Ok(specification)
     }
 
     /// Where each property of a result of [`lower`](Self::lower) came from.
@@ -88,6 +96,22 @@ impl Program {
             _ => Provenance::Model,
         };
         (0..specification.properties.len()).map(provenance).collect()
+    }
+}
+
+/// The second property that is called `p` becomes `p#2`.
+fn number_namesakes(properties: &mut [Property]) {
+    let given: FxHashSet<_> = properties.iter().map(|property| property.name.clone()).collect();
+    let mut latest = FxHashMap::default();
+    for Property { name, .. } in properties {
+        let number = latest.entry(name.clone()).or_insert(0);
+        *number += 1;
+        if *number > 1 {
+            while given.contains(&format!("{name}#{number}")) {
+                *number += 1;
+            }
+            *name = format!("{name}#{number}");
+        }
     }
 }
 

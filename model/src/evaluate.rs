@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::expr::wrap_value;
 use crate::{Cell, Expr, Model};
 
-/// A runtime error of the user's model.
+/// A runtime error of the user's model, or a limit that it has reached.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
     #[error("index {index} is outside 0..{last}", last = i64::from(*length) - 1)]
@@ -16,10 +16,18 @@ pub enum Fault {
     OutOfRange { variable: String, value: i64 },
     #[error("an indivisible step can loop for ever")]
     EndlessStep,
-    #[error("an indivisible step has not ended after {} statements", crate::MAX_STEP_LENGTH)]
+    #[error("an indivisible step has not ended after {} operations", crate::MAX_STEP_LENGTH)]
     OverlongStep,
     #[error("{0}")]
     Stated(Arc<str>),
+}
+
+impl Fault {
+    /// Whether the model may be right, and it is Statemill that cannot go on. A language in which a value out of range
+    /// is the model's error says so itself, with [`Expr::Fail`].
+    pub fn is_limit(&self) -> bool {
+        matches!(self, Self::OutOfRange { .. } | Self::OverlongStep)
+    }
 }
 
 pub(crate) fn checked_index(index: i64, length: usize) -> Result<usize, Fault> {

@@ -79,7 +79,7 @@ fn run(cluster: &mut Cluster, job: Job, options: &RunOptions, started: Instant) 
     }
     placement.warning.iter().filter(|_| is_first).for_each(|warning| warn(warning));
 
-    let job = job.with_warnings(warn);
+    let job = job.with_warnings(warn).with_record_file(options.record.clone());
     let monitor = is_first.then(|| Monitor::start(cluster.progress(), started, !options.quiet));
     let record = cluster.run(&placement, |worker| job.run(worker)).swap_remove(0);
     let series = monitor.map(Monitor::stop).unwrap_or_default();

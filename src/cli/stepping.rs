@@ -5,7 +5,7 @@ use std::io::{self, BufRead, IsTerminal, Write};
 use statemill::{Refusal, Replay};
 
 use super::output::to_stdout;
-use super::trace_text::{write_ending, write_state, write_step, write_title};
+use super::trace_text::{printable, write_ending, write_state, write_step, write_title};
 use super::{arguments, warn};
 
 const HELP: &str = "Enter: next step   b: back   NUMBER: go to that step   s: whole state   c: to the end   q: quit";
@@ -17,7 +17,11 @@ pub fn run(arguments: &arguments::Replay) -> Result<u8, Refusal> {
     }
     let is_interactive = !arguments.all && io::stdin().is_terminal() && io::stdout().is_terminal();
     to_stdout(|out| {
-        write_title(out, &replay.name, replay.verdict)?;
+        if replay.model_changed {
+            writeln!(out, "Recorded trace of {}; its verdict was not checked again", printable(&replay.name))?;
+        } else {
+            write_title(out, &replay.name, replay.verdict)?;
+        }
         if is_interactive { converse(&mut io::stdin().lock(), out, &replay) } else { write_from(out, &replay, 0) }
     })?;
     Ok(0)

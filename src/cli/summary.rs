@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use statemill::record::{Answer, QuotientSize};
+use statemill::record::{Answer, Cause, QuotientSize};
 use statemill::{Record, Trace, Verdict};
 
 use super::trace_text::{self, printable};
@@ -21,7 +21,7 @@ pub fn write(out: &mut dyn Write, record: &Record, record_file: Option<&Path>) -
     }
     for error in &record.errors {
         if let Some(trace) = &error.trace {
-            writeln!(out, "Trace to an error")?;
+            writeln!(out, "Trace to {}", if error.cause == Cause::Limit { "a limit" } else { "an error" })?;
             write_trace(out, trace, Some(&error.message), record_file)?;
         }
     }

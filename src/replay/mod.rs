@@ -49,12 +49,13 @@ impl RecordedAnswer {
         self.name.as_deref().unwrap_or(match self.cause {
             Some(Cause::Assertion) => "assertion",
             Some(Cause::Deadlock) => "deadlock",
+            Some(Cause::Limit) => "limit",
             _ => "error",
         })
     }
 
     fn verdict(&self) -> Verdict {
-        self.verdict.unwrap_or(Verdict::Violated)
+        self.verdict.unwrap_or(if self.cause == Some(Cause::Limit) { Verdict::Unknown } else { Verdict::Violated })
     }
 }
 

@@ -25,7 +25,10 @@ impl WholeFile {
         let mut builder = tempfile::Builder::new();
         // The umask applies, as it would to a file made directly.
         builder.prefix(".statemill-").permissions(Permissions::from_mode(0o666));
-        let created = builder.tempfile_in(folder).map_err(|error| io::Error::from(error.kind()));
+        let created = builder.tempfile_in(folder).map_err(|error| match error.kind() {
+            ErrorKind::NotFound if !folder.exists() => io::Error::new(ErrorKind::NotFound, "its folder does not exist"),
+            kind => kind.into(),
+        });
         let (file, temporary) = created?.into_parts();
         Ok(Self { file, renaming: Some((temporary, target)) })
     }

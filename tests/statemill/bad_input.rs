@@ -23,7 +23,7 @@ fn bad_usage_is_refused() {
     check(model, &["--only", "nothing"]).assert_refused("safety, exclusion, no_starvation");
     check(model, &["--ltl", "[] (try ->"]).assert_refused("--ltl:1:");
     check(model, &["--reduce", "everything"]).assert_refused("everything");
-    check(model, &["--record", "no/such/folder/run.json"]).assert_refused("cannot write the record");
+    check(model, &["--record", "no/such/folder/run.json"]).assert_refused("record: its folder does not exist");
     statemill(&["replay", model, model]).assert_refused("no run record");
 }
 
@@ -39,4 +39,18 @@ fn line_ends_a_byte_order_mark_and_latin_1_change_nothing() {
     assert_eq!(result(clean.replace('\n', "\r\n").as_bytes()), expected);
     assert_eq!(result(format!("\u{feff}{clean}").as_bytes()), expected);
     assert_eq!(result(&[b"/* caf\xe9 */", clean.as_bytes()].concat()), expected);
+}
+
+#[test]
+fn no_output_replaces_an_input_or_another_output() {
+    let folder = Folder::new();
+    let (model, header) = (folder.write("m.pml", "#include \"h.h\"\n"), folder.write("h.h", "init { skip }"));
+    for input in [&model, &header, &folder.path("./m.pml")] {
+        check(&model, &["--record", input]).assert_refused("is an input");
+    }
+    let system = folder.write("s.aut", "des (0, 0, 1)\n");
+    statemill(&["minimize", &system, "-o", &system]).assert_refused("is an input");
+    let new = folder.path("new.aut");
+    statemill(&["explore", &model, "-o", &new, "--record", &new]).assert_refused("two outputs");
+    assert_eq!(check(&model, &[]).verdicts(), "safety holds");
 }

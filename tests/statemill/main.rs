@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod examples;
+mod limits;
 #[cfg(feature = "mpi")]
 mod mpirun;
 mod random_models;

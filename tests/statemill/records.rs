@@ -32,3 +32,15 @@ fn a_record_of_format_1_replays() {
     assert_eq!((replayed.status, &replayed.stderr[..]), (0, ""));
     assert!(replayed.stdout.contains("and so on for ever"));
 }
+
+#[test]
+fn replay_claims_no_verdict_for_a_changed_model() {
+    let folder = Folder::new();
+    let text = |most| format!("#define small (x <= {most})\nbyte x; init {{ x = 1 }}");
+    let (model, record) = (folder.write("m.pml", text(0)), folder.path("run.json"));
+    assert_eq!(check(&model, &["--invariant", "small", "--record", &record]).status, 1);
+    let title = || statemill(&["replay", &model, &record]).stdout.lines().next().unwrap().to_owned();
+    assert_eq!(title(), "Counterexample to invariant1");
+    folder.write("m.pml", text(1));
+    assert_eq!(title(), "Recorded trace of invariant1; its verdict was not checked again");
+}

@@ -53,3 +53,12 @@ fn a_violated_invariant_ends_the_search_of_a_huge_model() {
     assert_eq!(record["complete"], false);
     assert_eq!(record["properties"][0]["trace"]["steps"].as_array().unwrap().len(), 5);
 }
+
+#[test]
+fn namesakes_are_numbered() {
+    let folder = Folder::new();
+    let model = folder.write("m.pml", "bit x; init { x = 1 } ltl safety { [] !x } ltl ltl1 { [] !x }");
+    assert_eq!(check(&model, &["--only", "safety"]).verdicts(), "safety holds, safety#2 violated");
+    assert_eq!(check(&model, &["--only", "safety#2"]).verdicts(), "safety#2 violated");
+    assert_eq!(check(&model, &["--only", "ltl1", "--ltl", "<> x"]).verdicts(), "ltl1 violated, ltl1#2 holds");
+}

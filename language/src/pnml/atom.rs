@@ -4,13 +4,13 @@
 use statemill_model::{BinaryOp, Expr, Question};
 
 use super::MAX_COUNT;
+use super::count::Count;
 use super::lower::Vocabulary;
 use crate::promela::lexer::tokenize;
 use crate::promela::token::{Token, TokenKind};
 use crate::temporal::{self, Dialect};
 use crate::{Diagnostic, Logic, Position};
 
-/// Keeps weighted sums far from overflow.
 const MAX_FACTOR: i64 = 1 << 20;
 
 /// Each with its name in a contest file.
@@ -100,46 +100,42 @@ impl<'a> Parser<'a> {
         let comparison = COMPARISONS.iter().find(|(symbol, ..)| self.accept(symbol)).map(|&(.., op)| op);
         let comparison = comparison.or_else(|| self.accept("=").then_some(BinaryOp::Equal));
         let comparison = comparison.ok_or_else(|| self.expected("a comparison, such as `>= 1`,"))?;
-        Ok(Expr::binary(comparison, left, self.sum()?))
+        Ok(left.compare(comparison, self.sum()?))
     }
 
-    fn sum(&mut self) -> Result<Expr, Diagnostic> {
+    fn sum(&mut self) -> Result<Count, Diagnostic> {
         let mut terms = Vec::new();
         loop {
             if self.accept("-") {
-                terms.push(Expr::binary(BinaryOp::Subtract, Expr::Const(0), self.term()?));
+                terms.push(self.term()?.negated());
             } else if self.accept("+") || terms.is_empty() {
                 terms.push(self.term()?);
             } else {
-                return Ok(Expr::sum(terms));
+                return Ok(Count::sum(terms));
             }
         }
     }
 
-    fn term(&mut self) -> Result<Expr, Diagnostic> {
+    fn term(&mut self) -> Result<Count, Diagnostic> {
         if self.accept("(") {
             let sum = self.sum()?;
             return self.expect(")").map(|()| sum);
         }
-        let Some(number) = self.take_if(|token| token.kind == TokenKind::Number) else { return self.tokens() };
+        let Some(number) = self.take_if(|token| token.kind == TokenKind::Number) else { return self.tokens(1) };
         let value = number.value()?;
         let is_factor = self.accept("*");
         let limit = if is_factor { MAX_FACTOR } else { MAX_COUNT };
         if value > limit {
             return Err(number.error(format!("the number is larger than the limit of {limit}")));
         }
-        Ok(if is_factor {
-            Expr::binary(BinaryOp::Multiply, Expr::Const(value), self.tokens()?)
-        } else {
-            Expr::Const(value)
-        })
+        if is_factor { self.tokens(value) } else { Ok(Count::constant(value)) }
     }
 
-    fn tokens(&mut self) -> Result<Expr, Diagnostic> {
+    fn tokens(&mut self, factor: i64) -> Result<Count, Diagnostic> {
         if !self.accept("tokens") {
             return Err(self.expected("tokens(\"place\"), a number, fireable(\"transition\") or deadlock"));
         }
-        Ok(Expr::sum(self.ids(Vocabulary::tokens)?))
+        Ok(Count::tokens(factor, self.ids(Vocabulary::tokens)?))
     }
 
     fn ids(

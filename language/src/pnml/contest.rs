@@ -1,10 +1,11 @@
 //! The formula files of the Model Checking Contest. A property's text is its formula as the command line takes it.
 
 use rustc_hash::FxHashSet;
-use statemill_model::{BinaryOp, Expr, Formula, Property, Question};
+use statemill_model::{Expr, Formula, Property, Question};
 
 use super::MAX_COUNT;
 use super::atom::{COMPARISONS, quoted};
+use super::count::Count;
 use super::lower::Vocabulary;
 use super::xml::{self, Element};
 use crate::{Diagnostic, Source};
@@ -30,7 +31,7 @@ pub(super) fn read(source: &Source, vocabulary: &Vocabulary) -> Result<Vec<Prope
         let [top] = operands(part(property, "formula")?)?;
         let (question, text) = if top.name == "place-bound" {
             let (sum, ids) = tokens(top, vocabulary)?;
-            (Question::Bound(sum), format!("max tokens({ids})"))
+            (Question::Bound(sum.into_expr()), format!("max tokens({ids})"))
         } else {
             let (formula, text) = formula(top, vocabulary)?;
             let named_ltl = names_ltl(id.text()).or_else(|| names_ltl(&id.position.file()));
@@ -120,7 +121,7 @@ fn condition(element: &Element, vocabulary: &Vocabulary) -> Read<Expr> {
     if let Some(&(symbol, _, op)) = COMPARISONS.iter().find(|(_, name, _)| *name == element.name) {
         let [left, right] = operands(element)?;
         let ((left, left_text), (right, right_text)) = (integer(left, vocabulary)?, integer(right, vocabulary)?);
-        return Ok((Expr::binary(op, left, right), format!("({left_text} {symbol} {right_text})")));
+        return Ok((left.compare(op, right), format!("({left_text} {symbol} {right_text})")));
     }
     match element.name.as_str() {
         "deadlock" => operands::<0>(element).map(|_| (vocabulary.deadlock.clone(), "deadlock".into())),
@@ -132,7 +133,7 @@ fn condition(element: &Element, vocabulary: &Vocabulary) -> Read<Expr> {
     }
 }
 
-fn integer(element: &Element, vocabulary: &Vocabulary) -> Read<Expr> {
+fn integer(element: &Element, vocabulary: &Vocabulary) -> Read<Count> {
     let terms = |symbol| each(element, symbol, |child| integer(child, vocabulary));
     match element.name.as_str() {
         "integer-constant" => {
@@ -140,21 +141,21 @@ fn integer(element: &Element, vocabulary: &Vocabulary) -> Read<Expr> {
             let value = text.parse().ok().filter(|value| (-MAX_COUNT..=MAX_COUNT).contains(value));
             let value =
                 value.ok_or_else(|| element.error(format!("expected a whole number up to 2^60, found `{text}`")))?;
-            Ok((Expr::Const(value), if value < 0 { format!("({value})") } else { value.to_string() }))
+            Ok((Count::constant(value), if value < 0 { format!("({value})") } else { value.to_string() }))
         }
         "tokens-count" => tokens(element, vocabulary).map(|(sum, ids)| (sum, format!("tokens({ids})"))),
-        "integer-sum" => terms(" + ").map(|(terms, text)| (Expr::sum(terms), format!("({text})"))),
+        "integer-sum" => terms(" + ").map(|(terms, text)| (Count::sum(terms), format!("({text})"))),
         "integer-difference" => {
             let (mut terms, text) = terms(" - ")?;
-            Ok((Expr::binary(BinaryOp::Subtract, terms.remove(0), Expr::sum(terms)), format!("({text})")))
+            Ok((Count::sum(vec![terms.remove(0), Count::sum(terms).negated()]), format!("({text})")))
         }
         name => Err(element.error(format!("<{name}> is not supported where a number is expected"))),
     }
 }
 
-fn tokens(element: &Element, vocabulary: &Vocabulary) -> Read<Expr> {
+fn tokens(element: &Element, vocabulary: &Vocabulary) -> Read<Count> {
     let (counts, ids) = ids(element, "place", |id| vocabulary.tokens(id.text(), &id.position))?;
-    Ok((Expr::sum(counts), ids))
+    Ok((Count::tokens(1, counts), ids))
 }
 
 fn ids(element: &Element, kind: &str, meaning: impl Fn(&Element) -> Result<Expr, Diagnostic>) -> Read<Vec<Expr>> {

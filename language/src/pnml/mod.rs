@@ -3,6 +3,7 @@
 
 mod atom;
 mod contest;
+mod count;
 mod label;
 mod lower;
 mod net;

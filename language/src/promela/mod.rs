@@ -10,6 +10,7 @@ pub mod lexer;
 mod lower;
 mod parser;
 pub mod preprocess;
+mod remote;
 mod syntax;
 pub mod token;
 

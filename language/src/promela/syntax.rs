@@ -32,8 +32,19 @@ pub struct Syntax {
     pub mtypes: Vec<Vec<Arc<str>>>,
     /// The labels that a `P@L` names, wherever it stands.
     pub named_labels: Vec<RemoteLabel>,
+    pub observations: Vec<Observation>,
     pub uses: Uses,
     pub claims: Vec<Claim>,
+}
+
+/// A remote reference in a formula.
+#[derive(Debug)]
+pub struct Observation {
+    pub proctype: ProctypeId,
+    /// If it is a constant.
+    pub pid: Option<i64>,
+    pub label: Option<Arc<str>>,
+    pub position: Position,
 }
 
 /// A property: the model's own, or one from the command line.

@@ -212,3 +212,32 @@ fn a_file_cut_anywhere() {
         assert!(line.is_some_and(|line: usize| line <= text[..length].lines().count() + 1), "{error}");
     }
 }
+
+#[test]
+fn remote_references_that_are_never_true() {
+    let model = |body: &str, starter: &str, reference: &str| {
+        format!(
+            "byte x; proctype P() {{ {body} }} init {{ {starter} }} active proctype Q() {{ L: x++ }}\nltl {{ [] !{reference} }}"
+        )
+    };
+    for body in [
+        "if :: L: x = 1 :: x = 2 fi",
+        "do :: L: if :: x = 1 :: x = 2 fi od",
+        "{ x = 1 } unless { L: x == 2 }",
+        "d_step { x++; L: x++ }",
+        "atomic { x++; L: x++ }",
+    ] {
+        assert_refused(&model(body, "run P()", "P@L"), 2, "`P@L` is never true");
+    }
+    for body in ["if :: L: x = 1 :: x = 2; goto L fi", "atomic { x++; L: x == 2 }", "false; L: x++"] {
+        assert!(lower(&model(body, "run P()", "P@L")).is_ok(), "{body}");
+    }
+    for reference in ["P[-1]@L", "P[0]@L", "P[4]@L", "P[255]@L", "Q[0]@L", "Q[1 + 1]@L"] {
+        assert_refused(&model("L: x++", "run P(); run P()", reference), 2, "can have the pid");
+    }
+    // A `P` gets the pid of `Q` once that has gone.
+    for (starter, reference) in [("run P(); run P()", "P[3]@L"), ("run P()", "P[1]@L"), ("do :: run P() od", "P[9]@L")]
+    {
+        assert!(lower(&model("L: x++", starter, reference)).is_ok(), "{reference}");
+    }
+}

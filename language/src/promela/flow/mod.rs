@@ -121,6 +121,27 @@ impl<'a> Flow<'a> {
         self.labels(point).iter().any(|label| Some(label.0) == wanted)
     }
 
+    /// Whether a process can come to the statement with this label, but never rests at it.
+    pub fn passes_unseen(&self, name: &str) -> bool {
+        if self.resting.iter().any(|&point| self.is_at(point, name)) {
+            return false;
+        }
+        let labelled = (0..self.graph.points.len()).map(PointId).filter(|&point| self.is_at(point, name));
+        let steps: FxHashSet<_> =
+            labelled.flat_map(|point| self.plain_offer(self.graph.opening(point)).steps()).collect();
+        self.offers.values().flat_map(Offer::steps).any(|step| steps.contains(&step))
+    }
+
+    /// Whether the step lies on a loop.
+    pub fn can_repeat(&self, step: PointId) -> bool {
+        let (mut seen, mut open) = (FxHashSet::default(), vec![step]);
+        while let Some(taken) = open.pop() {
+            let Some(edge) = self.edge(taken) else { continue };
+            open.extend(self.offer(edge.target).steps().into_iter().filter(|&next| seen.insert(next)));
+        }
+        seen.contains(&step)
+    }
+
     /// Whether the point has a label that starts with `end`, `progress` or `accept`.
     pub fn is_marked(&self, point: PointId, mark: &str) -> bool {
         let inherited = self.inherited.get(&point).into_iter().flatten();
@@ -217,35 +238,36 @@ impl<'a> Flow<'a> {
         Ok(())
     }
 
+    /// As in SPIN, each escape takes precedence over those met before it. An escape that stands before the point, as
+    /// one at the head of an option or block does, brings its own escapes along as equals.
     fn offer_with_escapes(&self, point: PointId) -> Result<Offer, Diagnostic> {
-        let mut tiers = Vec::new();
+        let mut tiers = vec![self.plain_offer(point)];
         if self.graph[point].indivisible.is_some() {
-            return Ok(self.plain_offer(point));
+            return Ok(tiers.remove(0));
         }
-        self.gather_tiers(point, &mut FxHashSet::from_iter([point]), &mut tiers)?;
+        let (mut seen, mut expanded) = (FxHashSet::from_iter([point]), FxHashSet::default());
+        for escape in self.escapes(point)? {
+            let (mut equals, mut open) = (Vec::new(), vec![(point, escape)]);
+            while let Some((from, escape)) = open.pop() {
+                if seen.insert(escape) {
+                    equals.push(self.plain_offer(escape));
+                }
+                if escape < from && expanded.insert(escape) {
+                    open.extend(self.escapes(escape)?.into_iter().map(|further| (escape, further)));
+                }
+            }
+            tiers.extend((!equals.is_empty()).then_some(Offer::Each(equals)));
+        }
         tiers.reverse();
         Ok(Offer::First(tiers))
     }
 
-    /// Adds the point's own offer, then those that take precedence over it.
-    fn gather_tiers(
-        &self,
-        point: PointId,
-        seen: &mut FxHashSet<PointId>,
-        tiers: &mut Vec<Offer>,
-    ) -> Result<(), Diagnostic> {
-        let offer = self.plain_offer(point);
-        let steps = offer.steps();
-        tiers.push(offer);
-        for step in steps {
-            for &escape in &self.graph[step].escapes {
-                let escape = self.graph.landing(escape, self.graph[step].keeps_control)?;
-                if seen.insert(escape) {
-                    self.gather_tiers(escape, seen, tiers)?;
-                }
-            }
-        }
-        Ok(())
+    /// Where the escapes of the point's own steps begin.
+    fn escapes(&self, point: PointId) -> Result<Vec<PointId>, Diagnostic> {
+        let steps = self.plain_offer(point).steps().into_iter().map(|step| &self.graph[step]);
+        steps
+            .flat_map(|step| step.escapes.iter().map(|&escape| self.graph.landing(escape, step.keeps_control)))
+            .collect()
     }
 
     fn plain_offer(&self, point: PointId) -> Offer {

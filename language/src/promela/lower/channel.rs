@@ -175,7 +175,8 @@ impl Lowering<'_> {
 
     fn mismatch(&self, channel: ChannelId, given: usize) -> String {
         let channel = &self.layout[channel];
-        format!("a message of {} has {} fields, not {given}", channel.name, channel.fields.len())
+        let count = channel.fields.len();
+        format!("a message of {} has {count} field{}, not {given}", channel.name, if count == 1 { "" } else { "s" })
     }
 
     /// Copies the fields of the message in a slot to the variables of the patterns.

@@ -43,6 +43,7 @@ const MAX_PASSES: usize = 6;
 pub fn lower(syntax: &Syntax, demands: &[Demand]) -> Result<Specification, Diagnostic> {
     let flows = (0..syntax.proctypes.len()).map(|id| Flow::new(syntax, ProctypeId(id)));
     let flows = flows.collect::<Result<Vec<_>, _>>()?;
+    super::remote::check(syntax, &flows)?;
     let census = Census::take(syntax, &flows, demands);
     let mut points_to = PointsTo::new(census.channels);
     for pass in 1.. {

@@ -5,8 +5,8 @@ use statemill_model::BinaryOp;
 use super::names::{Meaning, Reference, Type, is_process_field};
 use super::{Parsed, Parser};
 use crate::promela::constant::evaluate;
-use crate::promela::syntax::{Expression, ProctypeId, RemoteLabel, Run};
-use crate::promela::token::TokenKind;
+use crate::promela::syntax::{Expression, Observation, ProctypeId, RemoteLabel, Run};
+use crate::promela::token::{Token, TokenKind};
 
 const MAX_HEIGHT: usize = 4000;
 
@@ -243,11 +243,17 @@ impl Parser {
     }
 
     fn remote(&mut self, proctype: ProctypeId) -> Parsed<Expression> {
-        let process = self.name("a proctype")?.text;
+        let Token { text: process, position, .. } = self.name("a proctype")?;
         let pid =
             if self.cursor.is("[") { Some(Box::new(self.bracketed(["[", "]"], Self::expression)?)) } else { None };
-        if self.cursor.accept("@") {
-            let name = self.name("a label")?;
+        let label = if self.cursor.accept("@") { Some(self.name("a label")?) } else { None };
+        self.syntax.observations.push(Observation {
+            proctype,
+            pid: pid.as_ref().and_then(|pid| evaluate(pid, &|_| None)),
+            label: label.as_ref().map(|name| name.text.clone()),
+            position,
+        });
+        if let Some(name) = label {
             let label = RemoteLabel { proctype, label: name.text, position: name.position };
             self.syntax.named_labels.push(label.clone());
             self.note_control_read();

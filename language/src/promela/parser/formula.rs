@@ -57,6 +57,8 @@ impl Parser {
 
     pub(super) fn properties(&mut self, requested: Vec<Requested>) -> Parsed<()> {
         let claims = std::mem::take(&mut self.claims);
+        // Those met so far stand in statements.
+        self.syntax.observations.clear();
         let text = "no assertion fails, and no run stops in an invalid end state".into();
         let mut all = vec![Claim { name: "safety".into(), text, kind: ClaimKind::Safety }];
         for formula in claims.formulas {
@@ -72,11 +74,13 @@ impl Parser {
             all.push(unsupported(&name, "never claim", "never claims are not supported; state the property in LTL"));
         }
         if self.syntax.proctypes.iter().flat_map(|proctype| &proctype.labels).any(|label| label.starts_with("accept")) {
-            let reason = "acceptance cycles are not supported; state the property in LTL, as in `<>[] !P@accept`";
+            let reason = "acceptance cycles are not supported";
             all.push(unsupported("accept", "no run passes an accept label for ever", reason));
         }
-        let reason = "non-progress cycles are not supported; state the property in LTL, as in `[]<> !np_`";
-        all.push(unsupported("nonprogress", "every endless run passes progress labels for ever", reason));
+        let reason = "non-progress cycles are not supported";
+        if !claims.names.contains("nonprogress") {
+            all.push(unsupported("nonprogress", "every endless run passes progress labels for ever", reason));
+        }
         for name in claims.traces {
             all.push(unsupported(&name, "trace assertion", "trace and notrace assertions are not supported"));
         }
