@@ -20,6 +20,7 @@
 //! ```
 
 mod collapse;
+mod distinguish;
 mod equivalence;
 mod grouping;
 mod members;
@@ -30,5 +31,6 @@ mod signature;
 mod split;
 mod table;
 
+pub use distinguish::{Explanation, Limits, Mismatch, Unexplained, action_text, distinguish};
 pub use equivalence::{Equivalence, Kind};
 pub use minimize::{Options, Quotient, minimize};

@@ -3,11 +3,12 @@
 
 use statemill_graph::Action;
 use statemill_graph::testing::PlainGraph;
-use statemill_partition::{Equivalence, Options};
+use statemill_partition::{Equivalence, Kind, Options};
 
-use crate::harness::{EQUIVALENCES, distributed, run};
+use crate::harness::{distributed, equivalences, run};
 
 const TAU: Action = Action::INTERNAL;
+const BRANCHING: Equivalence = Equivalence { kind: Kind::Branching, divergence: false };
 
 fn graph(
     states: usize,
@@ -21,7 +22,7 @@ fn graph(
 fn a_long_chain_takes_a_round_for_each_state() {
     let states = 100_000;
     let chain = graph(states, (1..states).map(|to| (to - 1, TAU, to)), |state| state % 2 == 0);
-    for equivalence in EQUIVALENCES {
+    for equivalence in [Equivalence::STRONG, BRANCHING, Equivalence::STUTTERING] {
         let outcome = run(&chain, (2, 1), &Options::new(equivalence, [0]));
         assert_eq!((&outcome.quotient, outcome.rounds), (&chain, states as u64 - 2));
     }
@@ -30,7 +31,7 @@ fn a_long_chain_takes_a_round_for_each_state() {
 #[test]
 fn a_graph_without_states_has_an_empty_quotient() {
     let empty = PlainGraph { states: 0, initial: Vec::new(), edges: Vec::new(), atoms: vec![Vec::new()] };
-    for equivalence in EQUIVALENCES {
+    for equivalence in equivalences() {
         assert_eq!(run(&empty, (2, 1), &Options::new(equivalence, [0])).quotient, empty);
     }
 }
@@ -52,7 +53,7 @@ fn an_inert_path_with_distinct_exits_splits_in_one_round() {
     let teeth = 50_000;
     let exits = (0..teeth).map(|from| (from, Action(1 + from as u32), teeth));
     let mut comb = graph(teeth + 1, (1..teeth).map(|to| (to - 1, TAU, to)).chain(exits), |_| true);
-    let options = Options::new(Equivalence { kind: statemill_partition::Kind::Branching, divergence: false }, []);
+    let options = Options::new(BRANCHING, []);
     let outcome = run(&comb, (1, 1), &options);
     assert_eq!((outcome.quotient.states, outcome.rounds), (teeth + 1, 1));
     // Once its last state offers every exit, the path is one class.

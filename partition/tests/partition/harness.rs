@@ -4,13 +4,11 @@ use std::collections::HashMap;
 
 use statemill_cluster::simulate;
 use statemill_graph::testing::PlainGraph;
-use statemill_partition::{Equivalence, Options, minimize};
+use statemill_partition::{Equivalence, Kind, Options, minimize};
 
-pub const EQUIVALENCES: [Equivalence; 3] = [
-    Equivalence::STRONG,
-    Equivalence { kind: statemill_partition::Kind::Branching, divergence: false },
-    Equivalence::STUTTERING,
-];
+pub fn equivalences() -> impl Iterator<Item = Equivalence> {
+    Kind::ALL.into_iter().flat_map(|kind| [false, true].map(|divergence| Equivalence { kind, divergence }))
+}
 
 /// Blocks are numbered by their least member, and lists are sorted.
 #[derive(Debug, PartialEq)]

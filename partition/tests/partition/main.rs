@@ -1,4 +1,7 @@
+mod cases;
 mod definition;
+mod explanations;
 mod families;
 mod harness;
+mod modal;
 mod random;

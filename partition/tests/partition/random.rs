@@ -5,95 +5,110 @@ use std::collections::BTreeSet;
 use statemill_cluster::TEST_LAYOUTS;
 use statemill_graph::Action;
 use statemill_graph::testing::PlainGraph;
-use statemill_partition::{Equivalence, Options};
+use statemill_partition::{Equivalence, Kind, Options};
 
-use crate::definition::equivalent_pairs;
-use crate::harness::{EQUIVALENCES, Outcome, distributed, run};
+use crate::cases::{self, side_by_side};
+use crate::definition::Relation;
+use crate::harness::{Outcome, distributed, equivalences, run};
 
-/// Several copies of each state, with edges to some copies of its successors and a few edges that spoil the likeness.
-/// Blocks are then large, and split late.
-fn inflated(random: &mut fastrand::Rng, small: &PlainGraph, copies: usize) -> PlainGraph {
-    let states = small.states * copies;
-    let mut edges = Vec::new();
-    for copy in 0..copies {
-        for &(from, action, to) in &small.edges {
-            for _ in 0..random.usize(1..=2) {
-                edges.push((from * copies + copy, action, to * copies + random.usize(..copies)));
-            }
-        }
-    }
-    for _ in 0..random.usize(..3) {
-        edges.push((random.usize(..states), Action::INTERNAL, random.usize(..states)));
-    }
-    let atoms = small.atoms.iter().map(|holds| (0..states).map(|state| holds[state / copies]).collect()).collect();
-    PlainGraph { states, initial: vec![0], edges, atoms }
-}
+const TAU: Action = Action::INTERNAL;
 
+/// Half of the cases have no atoms.
 fn case(seed: u64) -> (PlainGraph, Vec<usize>) {
     let mut random = fastrand::Rng::with_seed(seed);
-    let actions = random.u32(1..=3);
-    let plain = if random.bool() {
-        PlainGraph::random(&mut random, 40, 3, actions)
-    } else {
-        let small = PlainGraph::random(&mut random, 7, 3, actions);
-        inflated(&mut random, &small, 9)
-    };
-    (plain, (0..3).filter(|_| random.u8(..5) < 2).collect())
+    let (plain, has_atoms) = (cases::graph(&mut random), random.bool());
+    (plain, (0..3).filter(|&atom| has_atoms && (atom == 1 || random.u8(..4) == 0)).collect())
 }
 
-fn side_by_side(one: &PlainGraph, other: &PlainGraph) -> PlainGraph {
-    let mut both = one.clone();
-    both.states += other.states;
-    both.edges.extend(other.edges.iter().map(|&(from, action, to)| (one.states + from, action, one.states + to)));
-    both.atoms.iter_mut().zip(&other.atoms).for_each(|(holds, more)| holds.extend(more));
-    both
+/// Self-loops that only the equivalence asks for are left out: the definition judges those.
+fn expected_edges(plain: &PlainGraph, equivalence: Equivalence, blocks: &[usize]) -> BTreeSet<(usize, Action, usize)> {
+    let mut edges = BTreeSet::from_iter(plain.edges.iter().copied());
+    if equivalence.kind == Kind::Safety {
+        let internal: Vec<_> = plain.edges.iter().filter(|edge| edge.1 == TAU).collect();
+        edges.retain(|edge| edge.1 != TAU);
+        let mut open = Vec::from_iter(edges.clone());
+        while let Some((from, action, to)) = open.pop() {
+            let earlier = internal.iter().filter(|step| step.2 == from).map(|step| (step.0, action, to));
+            let later = internal.iter().filter(|step| step.0 == to).map(|step| (from, action, step.2));
+            open.extend(earlier.chain(later).filter(|&edge| edges.insert(edge)));
+        }
+    }
+    let images = edges.into_iter().map(|(from, action, to)| (blocks[from], action, blocks[to]));
+    images.filter(|&edge| !is_inert(equivalence, edge)).collect()
+}
+
+fn is_inert(Equivalence { kind, divergence }: Equivalence, (from, action, to): (usize, Action, usize)) -> bool {
+    kind != Kind::Strong && (kind != Kind::Progressing || divergence) && action == TAU && from == to
+}
+
+/// With atoms, an internal path may leave a class and come back to it. A definition that allows such paths in one
+/// clause and wants a path inside the class in another is then not transitive, and has several maximal equivalences.
+fn has_coarsest(Options { equivalence: Equivalence { kind, divergence }, atoms, .. }: &Options) -> bool {
+    atoms.is_empty()
+        || match kind {
+            Kind::Eta => false,
+            Kind::Weak | Kind::Delay | Kind::Progressing => !divergence,
+            _ => true,
+        }
 }
 
 fn check_against_definition(plain: &PlainGraph, options: &Options, outcome: &Outcome, seed: u64) {
-    let Outcome { blocks, quotient, .. } = outcome;
+    let (Outcome { blocks, quotient, .. }, Equivalence { kind, divergence }) = (outcome, options.equivalence);
     // Each state is equivalent to its own block and no other, so the blocks are the classes.
-    let related = equivalent_pairs(&side_by_side(plain, quotient), options.equivalence, &options.atoms);
+    let relation = Relation::greatest(&side_by_side(plain, quotient), options.equivalence, &options.atoms);
     for (state, &own) in blocks.iter().enumerate() {
-        let equivalent: Vec<_> = (0..quotient.states).filter(|block| related[state][plain.states + block]).collect();
-        assert_eq!(equivalent, [own], "seed {seed}, {options:?}, state {state}");
+        let equivalent: Vec<_> = (0..quotient.states).filter(|block| relation.holds(state, plain.states + block)).collect();
+        let is_right = if has_coarsest(options) { equivalent == [own] } else { equivalent.contains(&own) };
+        assert!(is_right, "seed {seed}, {options:?}: state {state} of block {own} is like {equivalent:?}");
     }
-    let is_inert = |&(from, action, to): &(usize, Action, usize)| {
-        options.equivalence != Equivalence::STRONG && action == Action::INTERNAL && from == to
-    };
-    let images = plain.edges.iter().map(|&(from, action, to)| (blocks[from], action, blocks[to]));
-    let expected: BTreeSet<_> = images.filter(|edge| !is_inert(edge)).collect();
-    let (loops, steps): (Vec<_>, Vec<_>) = quotient.edges.iter().copied().partition(is_inert);
-    assert_eq!(steps, Vec::from_iter(expected), "seed {seed}, {options:?}");
-    assert!(loops.is_sorted_by(|one, other| one < other), "seed {seed}");
-    assert!(loops.is_empty() || options.equivalence == Equivalence::STUTTERING, "seed {seed}");
+    let (loops, steps): (Vec<_>, Vec<_>) = quotient.edges.iter().copied().partition(|&edge| is_inert(options.equivalence, edge));
+    assert_eq!(steps, Vec::from_iter(expected_edges(plain, options.equivalence, blocks)), "seed {seed}, {options:?}");
+    assert!(loops.is_sorted_by(|one, other| one < other), "seed {seed}, {options:?}");
+    let has_internal_exit = |block| steps.iter().any(|step| (step.0, step.1) == (block, TAU));
+    let may_loop = |block| divergence || kind == Kind::Orthogonal && !has_internal_exit(block);
+    assert!(loops.iter().all(|edge| may_loop(edge.0)), "seed {seed}, {options:?}");
     let initial: BTreeSet<_> = plain.initial.iter().map(|&state| blocks[state]).collect();
-    assert_eq!(quotient.initial, Vec::from_iter(initial), "seed {seed}");
+    assert_eq!(quotient.initial, Vec::from_iter(initial), "seed {seed}, {options:?}");
 }
 
 #[test]
 fn quotients_meet_the_definition_and_do_not_reduce_again() {
-    for seed in 0..400 {
+    for seed in 0..200 {
         let (plain, atoms) = case(seed);
-        for equivalence in EQUIVALENCES {
+        for equivalence in equivalences() {
             let options = distributed(equivalence, atoms.clone());
             let outcome = run(&plain, (1, 1), &options);
             check_against_definition(&plain, &options, &outcome, seed);
-            assert_eq!(run(&outcome.quotient, (1, 1), &options).quotient, outcome.quotient, "seed {seed}");
+            assert_eq!(run(&outcome.quotient, (1, 1), &options).quotient, outcome.quotient, "seed {seed}, {options:?}");
         }
     }
 }
 
+/// Otherwise the cases could not show that one equivalence is mistaken for another.
+#[test]
+fn the_cases_tell_all_equivalences_apart() {
+    let classes = |equivalence| {
+        let count = |(plain, atoms): (PlainGraph, Vec<usize>)| {
+            let relation = Relation::greatest(&plain, equivalence, &atoms);
+            (0..plain.states).filter(|&state| !(0..state).any(|earlier| relation.holds(state, earlier))).count()
+        };
+        (0..100).map(case).map(count).collect::<Vec<_>>()
+    };
+    let sees_divergence_anyway = |it: &Equivalence| it.divergence && matches!(it.kind, Kind::Strong | Kind::Progressing);
+    let counts: Vec<_> = equivalences().filter(|it| !sees_divergence_anyway(it)).map(classes).collect();
+    assert_eq!(BTreeSet::from_iter(&counts).len(), counts.len());
+}
+
 #[test]
 fn the_result_does_not_depend_on_the_workers() {
-    for (seed, &layout) in (0..120).zip(TEST_LAYOUTS[1..].iter().cycle()) {
+    for (seed, &layout) in (0..60).zip(TEST_LAYOUTS[1..].iter().cycle()) {
         let (plain, atoms) = case(seed);
-        for equivalence in EQUIVALENCES {
-            let options = if seed % 4 == 0 {
-                Options::new(equivalence, atoms.clone())
-            } else {
-                distributed(equivalence, atoms.clone())
-            };
-            assert_eq!(run(&plain, layout, &options), run(&plain, (1, 1), &options), "seed {seed}, {options:?}");
+        let size = (plain.states + plain.edges.len()) as u64;
+        for (turn, equivalence) in equivalences().enumerate() {
+            let gather_limit = [0, size / 2, 0, u64::MAX, 0, size / 8, 0][(seed as usize + turn) % 7];
+            let options = Options { gather_limit, ..Options::new(equivalence, atoms.clone()) };
+            let expected = run(&plain, (1, 1), &distributed(equivalence, atoms.clone()));
+            assert_eq!(run(&plain, layout, &options), expected, "seed {seed}, {layout:?}, {options:?}");
         }
     }
 }
