@@ -12,6 +12,7 @@
 //! ```
 
 mod check;
+mod compare;
 mod errors;
 mod file_check;
 mod input;
@@ -27,6 +28,7 @@ mod system;
 mod temporal;
 mod trace;
 
+pub use compare::Comparison;
 pub use job::{Job, Refusal, Task};
 pub use meter::resident_bytes;
 pub use minimize::Files;

@@ -71,14 +71,7 @@ pub(crate) fn run(
     let blocks_file = files.blocks.as_ref().map(|path| (path, lts.names.clone()));
     let options = Options::new(equivalence, 0..lts.atoms.len());
     let quotient = statemill_partition::minimize(worker, lts, &options);
-    record.quotient = Some(QuotientSize {
-        equivalence: equivalence.kind.name(),
-        divergence: equivalence.divergence,
-        states: quotient.lts.total_states,
-        transitions: quotient.lts.total_edges,
-        rounds: quotient.rounds,
-        k: None,
-    });
+    record.quotient = Some(QuotientSize::of(&quotient, equivalence));
     meter.begin(worker, Phase::Write);
     if let Some((path, names)) = blocks_file {
         statemill_aut::write_blocks(worker, path, &names, &quotient.blocks, &quotient.lts)?;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use statemill_language::Request;
 use statemill_model::Property;
+use statemill_partition::{Equivalence, Quotient};
 
 use crate::Trace;
 
@@ -24,6 +25,8 @@ pub struct Record {
     pub reductions: Vec<&'static str>,
     pub left_out: Vec<LeftOut>,
     pub quotient: Option<QuotientSize>,
+    #[serde(flatten)]
+    pub compared: Option<Compared>,
     pub properties: Vec<Answer>,
     pub unchecked: Vec<String>,
     pub errors: Vec<ModelError>,
@@ -55,6 +58,9 @@ impl Record {
     }
 
     pub fn exit_status(&self) -> u8 {
+        if let Some(compared) = &self.compared {
+            return compared.equivalent.map_or(3, |equivalent| u8::from(!equivalent));
+        }
         let any = |verdict| self.properties.iter().any(|answer| answer.verdict == verdict);
         // A witness may be found before a runtime error cuts the search short.
         let has_error = !self.properties.is_empty() && !self.errors.is_empty();
@@ -98,6 +104,37 @@ pub struct QuotientSize {
     pub transitions: u64,
     pub rounds: u64,
     pub k: Option<u64>,
+}
+
+impl QuotientSize {
+    pub(crate) fn of(quotient: &Quotient, Equivalence { kind, divergence }: Equivalence) -> Self {
+        let (states, transitions) = (quotient.lts.total_states, quotient.lts.total_edges);
+        Self { equivalence: kind.name(), divergence, states, transitions, rounds: quotient.rounds, k: None }
+    }
+}
+
+/// What `compare` adds. `docs/compare.md` describes it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Compared {
+    pub second_model: ModelSource,
+    pub equivalent: Option<bool>,
+    pub explanation: Option<Difference>,
+    pub unexplained: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Difference {
+    pub formula: String,
+    pub definitions: Vec<String>,
+    pub depth: u32,
+    pub trace: Vec<String>,
+    pub unmatched: Unmatched,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Unmatched {
+    pub input: &'static str,
+    pub action: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

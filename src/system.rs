@@ -30,7 +30,6 @@ pub(crate) enum Observed<'a> {
 
 impl System {
     /// Collective. The record has the input's sizes, and a runtime error if one is reachable.
-    #[expect(dead_code, reason = "`compare` loads its inputs so")]
     pub fn load(
         worker: &mut Worker,
         meter: &mut Meter,

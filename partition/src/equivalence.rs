@@ -53,7 +53,7 @@ impl FromStr for Kind {
 pub struct Equivalence {
     pub kind: Kind,
     /// Whether a state with an endless internal path inside its block differs from one without. Strong bisimulation
-    /// always tells them apart.
+    /// always tells them apart. Under safety the path may run anywhere.
     pub divergence: bool,
 }
 

@@ -114,7 +114,7 @@ impl Stage<'_> {
         }
         let edges = match kind {
             Kind::Strong => collapse.edges_of_representatives(lts),
-            Kind::Progressing => collapse.edges_of_all(worker, lts, |_, _| true),
+            Kind::Progressing if !divergence => collapse.edges_of_all(worker, lts, |_, _| true),
             Kind::Orthogonal | Kind::Safety => {
                 let (mut signer, blocks) =
                     (Saturated::new(worker, lts, equivalence), lts.with_ghosts(worker, classes.of_state));

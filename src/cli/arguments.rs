@@ -10,8 +10,8 @@ use statemill::{
 
 const EXIT_STATUSES: &str = "\
 Exit status:
-   0  finished, and everything holds
-   1  a property is violated
+   0  finished, and everything holds, or the inputs are equivalent
+   1  a property is violated, or the inputs differ
    2  bad input or usage
    3  incomplete, or a verdict is unknown
   70  a fault in Statemill itself";
@@ -33,6 +33,9 @@ pub enum Command {
     Explore(Explore),
     /// Find the coarsest quotient of the reachable part
     Minimize(Minimize),
+    /// Decide whether two inputs are equivalent, and if not, say why
+    #[command(after_help = EXIT_STATUSES)]
+    Compare(super::compare::Compare),
     /// Step through a trace from a run record
     Replay(Replay),
 }

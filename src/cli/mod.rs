@@ -1,6 +1,7 @@
 //! From the command line to an exit status. However many ranks run, the first speaks and all exit alike.
 
 mod arguments;
+mod compare;
 mod faults;
 mod monitor;
 mod output;
@@ -11,8 +12,8 @@ mod trace_text;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-use statemill::{Job, Refusal};
-use statemill_cluster::{Cluster, Launch};
+use statemill::{Job, Record, Refusal};
+use statemill_cluster::{Cluster, Launch, Worker};
 
 use self::arguments::{Arguments, Command, RunOptions};
 use self::monitor::Monitor;
@@ -63,6 +64,10 @@ fn execute(cluster: &mut Cluster, command: Command, started: Instant) -> Result<
         Command::Check(check) => run(cluster, check.job()?, &check.run, started),
         Command::Explore(explore) => run(cluster, explore.job()?, &explore.run, started),
         Command::Minimize(minimize) => run(cluster, minimize.job()?, &minimize.run, started),
+        Command::Compare(compare) => {
+            let comparison = compare.comparison()?.with_warnings(warn);
+            run_on_workers(cluster, |worker| comparison.run(worker), &compare.run, started)
+        }
         Command::Replay(replay) if cluster.rank() == 0 => {
             statemill_cluster::simulate(1, 1, |_| stepping::run(&replay)).remove(0)
         }
@@ -71,6 +76,16 @@ fn execute(cluster: &mut Cluster, command: Command, started: Instant) -> Result<
 }
 
 fn run(cluster: &mut Cluster, job: Job, options: &RunOptions, started: Instant) -> Result<u8, Refusal> {
+    let job = job.with_warnings(warn);
+    run_on_workers(cluster, |worker| job.run(worker), options, started)
+}
+
+fn run_on_workers(
+    cluster: &mut Cluster,
+    work: impl Fn(&mut Worker) -> Result<Record, Refusal> + Sync,
+    options: &RunOptions,
+    started: Instant,
+) -> Result<u8, Refusal> {
     let is_first = cluster.rank() == 0;
     let placement = cluster.place(options.threads.map(usize::from));
     let output = is_first.then(|| Output::prepare(options)).transpose();
@@ -79,9 +94,12 @@ fn run(cluster: &mut Cluster, job: Job, options: &RunOptions, started: Instant) 
     }
     placement.warning.iter().filter(|_| is_first).for_each(|warning| warn(warning));
 
+<<<<<<< HEAD
     let job = job.with_warnings(warn).with_record_file(options.record.clone());
+=======
+>>>>>>> d429aed (Add compare)
     let monitor = is_first.then(|| Monitor::start(cluster.progress(), started, !options.quiet));
-    let record = cluster.run(&placement, |worker| job.run(worker)).swap_remove(0);
+    let record = cluster.run(&placement, work).swap_remove(0);
     let series = monitor.map(Monitor::stop).unwrap_or_default();
 
     let mut record = record?;

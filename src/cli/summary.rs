@@ -29,6 +29,7 @@ pub fn write(out: &mut dyn Write, record: &Record, record_file: Option<&Path>) -
     for error in &record.errors {
         writeln!(out, "Found: {}", printable(&error.message))?;
     }
+    record.compared.iter().try_for_each(|compared| super::compare::write_verdict(out, record, compared))?;
     if !record.unchecked.is_empty() {
         writeln!(out, "Not checked: {}", printable(&record.unchecked.join(", ")))?;
     }

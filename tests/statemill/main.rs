@@ -1,6 +1,7 @@
 //! The product as a whole: through its command line, and through the library on simulated ranks.
 
 mod bad_input;
+mod compare;
 mod examples;
 mod limits;
 #[cfg(feature = "mpi")]

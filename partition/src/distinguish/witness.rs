@@ -92,7 +92,8 @@ impl Frame {
             Shape::Unstable => formulas.add(Node::Step(Action::INTERNAL, Formula::TRUE)),
             Shape::Exit => formulas.add(Node::Until(before, after)),
         };
-        let whole = if matches!(observer.kind, Kind::Strong | Kind::Orthogonal) { core } else { formulas.silently(core) };
+        let whole =
+            if matches!(observer.kind, Kind::Strong | Kind::Orthogonal) { core } else { formulas.silently(core) };
         if self.challenge.by_first { whole } else { !whole }
     }
 }

@@ -82,7 +82,9 @@ impl Saturated {
                 .for_each(|state| diverging.touch(state));
             let has_loop = |state: LocalId| lts.steps(state).any(|step| step == (Action::INTERNAL, state.into()));
             let own = |state, set: &mut Vec<u64>| set.extend(has_loop(state).then_some(DIVERGES));
-            diverging.update(worker, lts, &Definition { follows: is_inert, own, cycle_mark: Some(DIVERGES) });
+            // Safety does not match internal steps, so where an endless path runs cannot count.
+            let follows = |source, target| kind == Kind::Safety || is_inert(source, target);
+            diverging.update(worker, lts, &Definition { follows, own, cycle_mark: Some(DIVERGES) });
         }
     }
 
@@ -91,7 +93,7 @@ impl Saturated {
         self.offers.set(state.into()).iter().map(|&step| self.words.parts(step))
     }
 
-    /// Whether divergence counts, and the state has an endless internal path inside its block.
+    /// Whether divergence counts, and the state has an endless internal path inside its block; under safety, any.
     pub fn diverges(&self, state: LocalId) -> bool {
         self.diverging.as_ref().is_some_and(|diverging| !diverging.set(state.into()).is_empty())
     }

@@ -65,4 +65,3 @@ pub fn side_by_side(one: &PlainGraph, other: &PlainGraph) -> PlainGraph {
     both.atoms.iter_mut().zip(&other.atoms).for_each(|(holds, more)| holds.extend(more));
     both
 }
-

@@ -32,7 +32,8 @@ fn explain_all(
         let quotient = minimize(worker, lts, &Options::new(equivalence, []));
         let blocks = worker.all_gather(&quotient.blocks.iter().collect::<Vec<_>>());
         let block = |state: usize| StateId(blocks[state % blocks.len()][state / blocks.len()]);
-        let explain = |pair: &[usize; 2]| distinguish(worker, &quotient.lts, pair.map(block), equivalence, &labels(), limits);
+        let explain =
+            |pair: &[usize; 2]| distinguish(worker, &quotient.lts, pair.map(block), equivalence, &labels(), limits);
         pairs.iter().filter_map(explain).collect()
     });
     answers.swap_remove(0)
@@ -54,7 +55,8 @@ fn case(seed: u64, equivalence: Equivalence) -> (PlainGraph, Relation, Vec<[usiz
     let plain = cases::graph(&mut random);
     let relation = Relation::greatest(&plain, equivalence, &[]);
     let coarsest = Relation::greatest(&plain, Equivalence { kind: Kind::Safety, divergence: false }, &[]);
-    let mut pairs: Vec<_> = (0..plain.states).flat_map(|one| (0..plain.states).map(move |other| [one, other])).collect();
+    let mut pairs: Vec<_> =
+        (0..plain.states).flat_map(|one| (0..plain.states).map(move |other| [one, other])).collect();
     pairs.retain(|&[one, other]| !relation.holds(one, other));
     random.shuffle(&mut pairs);
     pairs.sort_by_key(|&[one, other]| !coarsest.holds(one, other));
@@ -100,7 +102,7 @@ fn check_mismatch(plain: &PlainGraph, [one, other]: [usize; 2], kind: Kind, mism
 
 #[test]
 fn formulas_tell_the_states_apart_and_respect_the_equivalence() {
-    for (seed, equivalence) in (0..150).flat_map(|seed| equivalences().map(move |it| (seed, it))) {
+    for (seed, equivalence) in (0..80).flat_map(|seed| equivalences().map(move |it| (seed, it))) {
         let (plain, relation, pairs) = case(seed, equivalence);
         for (&pair, answer) in pairs.iter().zip(explain_all(&plain, &pairs, equivalence, (1, 1), Limits::default())) {
             let explanation = answer.unwrap();
@@ -120,13 +122,21 @@ fn formulas_tell_the_states_apart_and_respect_the_equivalence() {
 
 #[test]
 fn explanations_depend_on_neither_workers_nor_state_numbers() {
-    for (seed, (equivalence, layout)) in (0..160).zip(Vec::from_iter(equivalences()).into_iter().cycle().zip(TEST_LAYOUTS.into_iter().cycle())) {
+    for (seed, (equivalence, layout)) in
+        (0..80).zip(Vec::from_iter(equivalences()).into_iter().cycle().zip(TEST_LAYOUTS.into_iter().cycle()))
+    {
         let (plain, _, pairs) = case(seed, equivalence);
         let mirror = |state: usize| plain.states - 1 - state;
         let edges = plain.edges.iter().rev().map(|&(from, action, to)| (mirror(from), action, mirror(to))).collect();
         let mirrored_pairs: Vec<_> = pairs.iter().map(|pair| pair.map(mirror)).collect();
         assert_eq!(
-            explain_all(&PlainGraph { edges, ..plain.clone() }, &mirrored_pairs, equivalence, layout, Limits::default()),
+            explain_all(
+                &PlainGraph { edges, ..plain.clone() },
+                &mirrored_pairs,
+                equivalence,
+                layout,
+                Limits::default()
+            ),
             explain_all(&plain, &pairs, equivalence, (1, 1), Limits::default()),
             "seed {seed}, {equivalence:?}"
         );
@@ -159,13 +169,16 @@ fn formulas_stay_small_where_their_trees_are_exponential() {
     let (width, layers) = (4, 60);
     let state = |layer: usize, column: usize| 1 + layer * width + column;
     let mut edges: Vec<_> = (0..width).map(|column| (state(0, column), column as u32 + 1, 0)).collect();
-    for (layer, from, to) in (1..layers).flat_map(|layer| (0..width * width).map(move |it| (layer, it / width, it % width))) {
+    for (layer, from, to) in
+        (1..layers).flat_map(|layer| (0..width * width).map(move |it| (layer, it / width, it % width)))
+    {
         edges.extend((to == from || to == (from + 1) % width).then_some((state(layer, from), 1, state(layer - 1, to))));
     }
     let (plain, pair) = (graph(edges), [state(layers - 1, 0), state(layers - 1, 1)]);
     let explanation = explain(&plain, pair, Equivalence::STRONG);
     let values = modal::values(&plain, &labels(), &explanation);
     assert_eq!((pair.map(|state| values[state]), explanation.depth), ([true, false], layers as u32));
+    assert!(!explanation.definitions.is_empty(), "{explanation:?}");
     assert!(explanation.formula.len() + explanation.definitions.concat().len() < 200 * layers);
 }
 

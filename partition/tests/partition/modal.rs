@@ -76,7 +76,8 @@ impl<'a> Reader<'a> {
     /// The two operators never stand side by side without brackets.
     fn junction(&mut self) -> Values {
         let mut values = self.unary();
-        let (operator, join) = if self.rest.starts_with(" && ") { (" && ", and as fn(&_, &_) -> _) } else { (" || ", or as _) };
+        let (operator, join) =
+            if self.rest.starts_with(" && ") { (" && ", and as fn(&_, &_) -> _) } else { (" || ", or as _) };
         while self.take(operator) {
             values = join(&values, &self.unary());
         }

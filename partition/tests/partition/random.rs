@@ -57,11 +57,13 @@ fn check_against_definition(plain: &PlainGraph, options: &Options, outcome: &Out
     // Each state is equivalent to its own block and no other, so the blocks are the classes.
     let relation = Relation::greatest(&side_by_side(plain, quotient), options.equivalence, &options.atoms);
     for (state, &own) in blocks.iter().enumerate() {
-        let equivalent: Vec<_> = (0..quotient.states).filter(|block| relation.holds(state, plain.states + block)).collect();
+        let equivalent: Vec<_> =
+            (0..quotient.states).filter(|block| relation.holds(state, plain.states + block)).collect();
         let is_right = if has_coarsest(options) { equivalent == [own] } else { equivalent.contains(&own) };
         assert!(is_right, "seed {seed}, {options:?}: state {state} of block {own} is like {equivalent:?}");
     }
-    let (loops, steps): (Vec<_>, Vec<_>) = quotient.edges.iter().copied().partition(|&edge| is_inert(options.equivalence, edge));
+    let (loops, steps): (Vec<_>, Vec<_>) =
+        quotient.edges.iter().copied().partition(|&edge| is_inert(options.equivalence, edge));
     assert_eq!(steps, Vec::from_iter(expected_edges(plain, options.equivalence, blocks)), "seed {seed}, {options:?}");
     assert!(loops.is_sorted_by(|one, other| one < other), "seed {seed}, {options:?}");
     let has_internal_exit = |block| steps.iter().any(|step| (step.0, step.1) == (block, TAU));
@@ -94,7 +96,8 @@ fn the_cases_tell_all_equivalences_apart() {
         };
         (0..100).map(case).map(count).collect::<Vec<_>>()
     };
-    let sees_divergence_anyway = |it: &Equivalence| it.divergence && matches!(it.kind, Kind::Strong | Kind::Progressing);
+    let sees_divergence_anyway =
+        |it: &Equivalence| it.divergence && matches!(it.kind, Kind::Strong | Kind::Progressing);
     let counts: Vec<_> = equivalences().filter(|it| !sees_divergence_anyway(it)).map(classes).collect();
     assert_eq!(BTreeSet::from_iter(&counts).len(), counts.len());
 }

@@ -1,0 +1,151 @@
+//! Two inputs are equivalent if their initial states share a block when they are minimised side by side.
+
+use std::collections::BTreeSet;
+
+use statemill_aut::{Hiding, Labels};
+use statemill_cluster::Worker;
+use statemill_graph::{Action, LocalId, LtsBuilder, NarrowVec, StateId};
+use statemill_language::Request;
+use statemill_partition::{
+    Equivalence, Explanation, Limits, Mismatch, Options, Unexplained, action_text, distinguish, minimize,
+};
+
+use crate::input::Input;
+use crate::meter::{Meter, Phase};
+use crate::record::{Compared, Difference, ModelError, QuotientSize, Unmatched};
+use crate::system::System;
+use crate::{Record, Refusal};
+
+/// Like a [`Job`](crate::Job), for two inputs.
+pub struct Comparison {
+    inputs: [Input; 2],
+    equivalence: Equivalence,
+    hiding: Hiding,
+}
+
+impl Comparison {
+    pub fn new(requests: [Request; 2], equivalence: Equivalence, hiding: Hiding) -> Self {
+        Self { inputs: requests.map(Input::new), equivalence, hiding }
+    }
+
+    /// The leader will call `warn` for each warning about an input.
+    pub fn with_warnings(mut self, warn: fn(&str)) -> Self {
+        self.inputs.iter_mut().for_each(|input| input.warn = warn);
+        self
+    }
+
+    /// Collective. Only the leader's record has the explanation.
+    pub fn run(&self, worker: &mut Worker) -> Result<Record, Refusal> {
+        let mut meter = Meter::start(worker);
+        let Self { inputs: [first, second], equivalence, hiding } = self;
+        let options = format!("compare {equivalence:?} {hiding:?}");
+        let programs = [first.agreed_program(worker, &options)?, second.agreed_program(worker, &options)?];
+        let mut load = |side: usize| {
+            let (input, program) = (&self.inputs[side], programs[side]);
+            program.warnings().iter().for_each(|warning| input.warn(worker, &warning.to_string()));
+            let (system, mut record) = System::load(worker, &mut meter, input, program, hiding)?;
+            record.errors.iter_mut().for_each(|error| name_input(error, &record.model.path));
+            Ok::<_, Refusal>((system, record))
+        };
+        let ((one, mut record), (other, second_record)) = (load(0)?, load(1)?);
+        record.errors.extend(second_record.errors);
+        record.depth = None;
+
+        meter.begin(worker, Phase::Minimize);
+        let (both, initial) = side_by_side(worker, [one, other]);
+        meter.note_file(&both.lts, &mut record);
+        let mut compared =
+            Compared { second_model: second_record.model, equivalent: None, explanation: None, unexplained: None };
+        // A runtime error cuts off behaviour, and with it any verdict.
+        if !worker.any(!record.errors.is_empty()) {
+            record.quotient = Some(self.decide(worker, &mut meter, both, initial, &mut compared));
+        }
+        record.compared = Some(compared);
+        meter.finish(worker, &mut record);
+        Ok(record)
+    }
+
+    fn decide(
+        &self,
+        worker: &mut Worker,
+        meter: &mut Meter,
+        System { lts, labels }: System,
+        initial: [Vec<LocalId>; 2],
+        compared: &mut Compared,
+    ) -> QuotientSize {
+        let quotient = minimize(worker, lts, &Options::new(self.equivalence, []));
+        let blocks = initial.map(|states| {
+            let own: Vec<_> = states.into_iter().map(|state| quotient.block(state).0).collect();
+            Vec::from_iter(worker.all_gather(&own).into_iter().flatten().map(StateId).collect::<BTreeSet<_>>())
+        });
+        compared.equivalent = Some(blocks[0] == blocks[1]);
+        match (&blocks[0][..], &blocks[1][..]) {
+            (one, other) if one == other => {}
+            (&[one], &[other]) => {
+                meter.begin(worker, Phase::Check);
+                worker.report(None, || "explaining the difference".into());
+                let (texts, limits) = (texts(&labels), Limits::default());
+                match distinguish(worker, &quotient.lts, [one, other], self.equivalence, &texts, limits) {
+                    Some(Ok(explanation)) => compared.explanation = Some(in_words(explanation, &texts)),
+                    Some(Err(limit)) => compared.unexplained = Some(excuse(limit, limits)),
+                    None => {}
+                }
+            }
+            _ => compared.unexplained = Some("an input has several initial states that differ".into()),
+        }
+        QuotientSize::of(&quotient, self.equivalence)
+    }
+}
+
+/// A trace would be replayed on the record's first model, whichever it belongs to.
+fn name_input(error: &mut ModelError, path: &str) {
+    error.message = format!("{path}: {}; `statemill explore` shows the way there", error.message);
+    error.trace = None;
+}
+
+/// Collective. Both systems as one, and this worker's initial states of each. No state changes its worker.
+fn side_by_side(worker: &mut Worker, systems: [System; 2]) -> (System, [Vec<LocalId>; 2]) {
+    let labels = systems[0].labels.union(&systems[1].labels);
+    let first_lengths = worker.all_gather(&[systems[0].lts.len() as u64]);
+    let (mut edges, mut names, mut initial) = (LtsBuilder::default(), NarrowVec::default(), [Vec::new(), Vec::new()]);
+    for (side, System { lts, labels: own }) in systems.into_iter().enumerate() {
+        let renamed = |action| labels.action(own.bytes(action)).expect("the union has every label");
+        let actions: Vec<_> = own.actions().map(renamed).collect();
+        let shifted = |state: StateId| {
+            let (owner, local) = (lts.numbering.owner(state), lts.numbering.local(state));
+            let offset = side as u64 * first_lengths[owner.index()][0];
+            let local = (offset + u64::from(local.0)).try_into().expect("one worker holds at most 2^32 states");
+            lts.numbering.global_at(owner, LocalId(local))
+        };
+        let shifted_own = |state| lts.numbering.local(shifted(lts.numbering.global(state)));
+        for state in lts.states() {
+            names.push(2 * lts.names.get(state.index()) + side as u64);
+            let source = shifted_own(state);
+            for (action, target) in lts.steps(state) {
+                edges.add_edge(source, actions[action.0 as usize], shifted(lts.id(target)));
+            }
+        }
+        initial[side] = lts.initial.iter().copied().map(shifted_own).collect();
+    }
+    (System { lts: edges.finish(worker, names, initial.concat(), Vec::new()), labels }, initial)
+}
+
+/// Labels that are not UTF-8 are escaped, so that they stay apart.
+fn texts(labels: &Labels) -> Vec<String> {
+    let text = |bytes: &[u8]| String::from_utf8(bytes.into()).unwrap_or_else(|_| bytes.escape_ascii().to_string());
+    labels.actions().map(|action| text(labels.bytes(action))).collect()
+}
+
+fn in_words(Explanation { formula, definitions, depth, mismatch }: Explanation, texts: &[String]) -> Difference {
+    let Mismatch { trace, by_first, step } = mismatch;
+    let text = |action: Action| action_text(action, texts).into_owned();
+    let unmatched = Unmatched { input: if by_first { "first" } else { "second" }, action: step.map(text) };
+    Difference { formula, definitions, depth, trace: trace.into_iter().map(text).collect(), unmatched }
+}
+
+fn excuse(limit: Unexplained, Limits { size, effort }: Limits) -> String {
+    match limit {
+        Unexplained::Size => format!("the quotient has more than {size} states and transitions"),
+        Unexplained::Effort => format!("the search for one stopped at its limit of {effort} steps"),
+    }
+}
