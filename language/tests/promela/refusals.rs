@@ -230,7 +230,7 @@ fn remote_references_that_are_never_true() {
         assert_refused(&model(body, "run P()", "P@L"), 2, "`P@L` is never true");
     }
     for body in ["if :: L: x = 1 :: x = 2; goto L fi", "atomic { x++; L: x == 2 }", "false; L: x++"] {
-        assert!(lower(&model(body, "run P()", "P@L")).is_ok(), "{body}");
+        assert!(lower(model(body, "run P()", "P@L")).is_ok(), "{body}");
     }
     for reference in ["P[-1]@L", "P[0]@L", "P[4]@L", "P[255]@L", "Q[0]@L", "Q[1 + 1]@L"] {
         assert_refused(&model("L: x++", "run P(); run P()", reference), 2, "can have the pid");
@@ -238,6 +238,6 @@ fn remote_references_that_are_never_true() {
     // A `P` gets the pid of `Q` once that has gone.
     for (starter, reference) in [("run P(); run P()", "P[3]@L"), ("run P()", "P[1]@L"), ("do :: run P() od", "P[9]@L")]
     {
-        assert!(lower(&model("L: x++", starter, reference)).is_ok(), "{reference}");
+        assert!(lower(model("L: x++", starter, reference)).is_ok(), "{reference}");
     }
 }
