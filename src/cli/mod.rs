@@ -76,7 +76,7 @@ fn execute(cluster: &mut Cluster, command: Command, started: Instant) -> Result<
 }
 
 fn run(cluster: &mut Cluster, job: Job, options: &RunOptions, started: Instant) -> Result<u8, Refusal> {
-    let job = job.with_warnings(warn);
+    let job = job.with_warnings(warn).with_record_file(options.record.clone());
     run_on_workers(cluster, |worker| job.run(worker), options, started)
 }
 
@@ -94,10 +94,6 @@ fn run_on_workers(
     }
     placement.warning.iter().filter(|_| is_first).for_each(|warning| warn(warning));
 
-<<<<<<< HEAD
-    let job = job.with_warnings(warn).with_record_file(options.record.clone());
-=======
->>>>>>> d429aed (Add compare)
     let monitor = is_first.then(|| Monitor::start(cluster.progress(), started, !options.quiet));
     let record = cluster.run(&placement, work).swap_remove(0);
     let series = monitor.map(Monitor::stop).unwrap_or_default();
