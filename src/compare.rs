@@ -1,6 +1,7 @@
 //! Two inputs are equivalent if their initial states share a block when they are minimised side by side.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use statemill_aut::{Hiding, Labels};
 use statemill_cluster::Worker;
@@ -14,18 +15,24 @@ use crate::input::Input;
 use crate::meter::{Meter, Phase};
 use crate::record::{Compared, Difference, ModelError, QuotientSize, Unmatched};
 use crate::system::System;
-use crate::{Record, Refusal};
+use crate::{Record, Refusal, overwriting};
 
 /// Like a [`Job`](crate::Job), for two inputs.
 pub struct Comparison {
     inputs: [Input; 2],
     equivalence: Equivalence,
     hiding: Hiding,
+    record_file: Option<PathBuf>,
 }
 
 impl Comparison {
     pub fn new(requests: [Request; 2], equivalence: Equivalence, hiding: Hiding) -> Self {
-        Self { inputs: requests.map(Input::new), equivalence, hiding }
+        Self { inputs: requests.map(Input::new), equivalence, hiding, record_file: None }
+    }
+
+    /// Where the caller will write the record, which must be none of the inputs.
+    pub fn with_record_file(self, record_file: Option<PathBuf>) -> Self {
+        Self { record_file, ..self }
     }
 
     /// The leader will call `warn` for each warning about an input.
@@ -37,9 +44,12 @@ impl Comparison {
     /// Collective. Only the leader's record has the explanation.
     pub fn run(&self, worker: &mut Worker) -> Result<Record, Refusal> {
         let mut meter = Meter::start(worker);
-        let Self { inputs: [first, second], equivalence, hiding } = self;
+        let Self { inputs: [first, second], equivalence, hiding, record_file } = self;
         let options = format!("compare {equivalence:?} {hiding:?}");
         let programs = [first.agreed_program(worker, &options)?, second.agreed_program(worker, &options)?];
+        let included = programs.iter().flat_map(|program| program.file_names()).map(Path::new);
+        let inputs: Vec<_> = included.chain(self.inputs.iter().map(|input| input.request.path.as_path())).collect();
+        overwriting::check(worker, &inputs, record_file.as_deref().as_slice())?;
         let mut load = |side: usize| {
             let (input, program) = (&self.inputs[side], programs[side]);
             program.warnings().iter().for_each(|warning| input.warn(worker, &warning.to_string()));
@@ -54,6 +64,7 @@ impl Comparison {
         meter.begin(worker, Phase::Minimize);
         let (both, initial) = side_by_side(worker, [one, other]);
         meter.note_file(&both.lts, &mut record);
+        record.complete = !record.met_limit();
         let mut compared =
             Compared { second_model: second_record.model, equivalent: None, explanation: None, unexplained: None };
         // A runtime error cuts off behaviour, and with it any verdict.

@@ -45,7 +45,8 @@ impl Compare {
             let others = requests.iter_mut().filter(|request| request.format != Format::Promela);
             others.for_each(|request| request.defines.clear());
         }
-        Ok(Comparison::new(requests, self.equivalence.equivalence(), self.hiding.hiding()))
+        let comparison = Comparison::new(requests, self.equivalence.equivalence(), self.hiding.hiding());
+        Ok(comparison.with_record_file(self.run.record.clone()))
     }
 }
 
@@ -61,7 +62,7 @@ pub fn write_verdict(out: &mut dyn Write, record: &Record, compared: &Compared) 
     match compared.equivalent {
         Some(true) => writeln!(out, "equivalent"),
         Some(false) => writeln!(out, "NOT EQUIVALENT"),
-        None => writeln!(out, "UNKNOWN: a runtime error is reachable"),
+        None => writeln!(out, "UNKNOWN: an input could not be explored in full"),
     }
 }
 

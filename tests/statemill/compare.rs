@@ -89,6 +89,14 @@ fn a_bad_second_input_is_refused() {
     compare([LATE_CHOICE, "des (0,1,2)\n(0,a\n"], &[]).assert_refused("second.aut:2");
 }
 
+#[test]
+fn the_record_does_not_replace_an_input() {
+    let folder = Folder::new();
+    let (first, second) = (folder.write("first.aut", LATE_CHOICE), folder.write("second.aut", EARLY_CHOICE));
+    assert_eq!(statemill(&["compare", &first, &second, "--record", &second]).status, 2);
+    assert_eq!(std::fs::read_to_string(&second).unwrap(), EARLY_CHOICE);
+}
+
 #[cfg(feature = "mpi")]
 #[test]
 fn ranks_give_the_same_explanation() {
