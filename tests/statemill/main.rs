@@ -2,10 +2,12 @@
 
 mod bad_input;
 mod compare;
+mod aut_files;
 mod examples;
 mod limits;
 #[cfg(feature = "mpi")]
 mod mpirun;
+mod minimize;
 mod random_models;
 mod records;
 mod reductions;

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,13 +23,16 @@ pub struct Opening {
     pub newline: u8,
     /// The bytes after the header, if the file is plain and can be read from any position.
     pub body: Option<std::ops::Range<u64>>,
+    /// Tells a node's own copy, which may be out of date, from the leader's file.
+    modified: Option<SystemTime>,
 }
 
 pub type Stream = Box<dyn BufRead>;
 
 /// The opening, and the text after the header.
 pub fn open(file: File) -> Result<(Opening, Stream), Fault> {
-    let size = file.metadata().ok().filter(|data| data.is_file()).map(|data| data.len());
+    let metadata = file.metadata().map_err(|error| unreadable(&error))?;
+    let (size, modified) = (metadata.is_file().then_some(metadata.len()), metadata.modified().ok());
     let (mut stream, mark_bytes) = decode(file).map_err(|error| unreadable(&error))?;
     let (mut offset, mut lines) = (mark_bytes.unwrap_or(0), 0);
     loop {
@@ -39,7 +43,7 @@ pub fn open(file: File) -> Result<(Opening, Stream), Fault> {
             let header = Line(&line).header().map_err(|fault| fault.after_lines(lines))?;
             let body = size.filter(|&size| mark_bytes.is_some() && size >= offset).map(|size| offset..size);
             let newline = *ending.last().unwrap_or(&b'\n');
-            return Ok((Opening { header, header_line: lines + 1, newline, body }, stream));
+            return Ok((Opening { header, header_line: lines + 1, newline, body, modified }, stream));
         }
         lines += 1;
     }
