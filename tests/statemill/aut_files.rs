@@ -70,7 +70,8 @@ fn random_files_get_the_verdicts_of_their_nets() {
         let (states, stride) = (random.u64(3..9), [1, 1 << 40][seed as usize % 2]);
         let edge = |number| (random.u64(..states), ["a", "b", "i"][number as usize % 3], random.u64(..states));
         let edges: Vec<_> = (0..2 * states).map(edge).collect();
-        let lines: String = edges.iter().map(|(from, label, to)| format!("({},{label},{})\n", from * stride, to * stride)).collect();
+        let lines: String =
+            edges.iter().map(|(from, label, to)| format!("({},{label},{})\n", from * stride, to * stride)).collect();
         let file = folder.write("m.aut", format!("des (0,{},{})\n{lines}", edges.len(), states * stride));
         let marking = |state| format!("<initialMarking><text>{}</text></initialMarking>", u8::from(state == 0));
         let places = (0..states).map(|state| format!(r#"<place id="p{state}">{}</place>"#, marking(state)));
@@ -79,12 +80,14 @@ fn random_files_get_the_verdicts_of_their_nets() {
         });
         let page: String = places.chain(transitions).collect();
         let kind = "http://www.pnml.org/version-2009/grammar/ptnet";
-        let net = folder.write("m.pnml", format!(r#"<pnml><net id="n" type="{kind}"><page id="g">{page}</page></net></pnml>"#));
+        let net = folder
+            .write("m.pnml", format!(r#"<pnml><net id="n" type="{kind}"><page id="g">{page}</page></net></pnml>"#));
 
         let answers = |path: &str, atom: &dyn Fn(usize) -> String, reductions, (ranks, threads)| {
             let mut request = Request::new(path).unwrap();
             for (number, (logic, text)) in FORMULAS.into_iter().enumerate() {
-                let text = text.replace("deadlock", "#").replace('a', "$").replace('b', &atom(1)).replace('$', &atom(0));
+                let text =
+                    text.replace("deadlock", "#").replace('a', "$").replace('b', &atom(1)).replace('$', &atom(0));
                 request.formulas.push((logic, format!("f{number}"), text.replace('#', "deadlock")));
             }
             let job = Job::new(request, Task::Check { only: vec!["deadlock".into()] }, reductions);
@@ -96,7 +99,7 @@ fn random_files_get_the_verdicts_of_their_nets() {
         };
         let expected = answers(&net, &fireable, Reductions::NONE, (1, 1));
         for reductions in [Reductions::NONE, Reductions::ALL] {
-            let quoted = |label| ["\"a\"", "\"b\""][label].to_owned();
+            let quoted = |label: usize| ["\"a\"", "\"b\""][label].to_owned();
             let found = TEST_LAYOUTS.map(|layout| answers(&file, &quoted, reductions, layout));
             assert!(found.iter().all(|answers| *answers == found[0]), "seed {seed}");
             assert!(found[0].iter().map(|it| it.verdict).eq(expected.iter().map(|it| it.verdict)), "seed {seed}");

@@ -1,13 +1,13 @@
 //! The product as a whole: through its command line, and through the library on simulated ranks.
 
+mod aut_files;
 mod bad_input;
 mod compare;
-mod aut_files;
 mod examples;
 mod limits;
+mod minimize;
 #[cfg(feature = "mpi")]
 mod mpirun;
-mod minimize;
 mod random_models;
 mod records;
 mod reductions;

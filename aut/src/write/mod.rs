@@ -31,8 +31,7 @@ impl OutputFile {
         let syntax = match name.strip_suffix(".zst").unwrap_or(&name).rsplit_once('.') {
             Some((_, "aut")) => Syntax::Aut,
             Some((_, "dot")) => Syntax::Dot,
-            // A device or a pipe, such as /dev/stdout, has no extension to tell.
-            _ if name.starts_with("/dev/") && !name.starts_with("/dev/shm/") => Syntax::Aut,
+            _ if name == "/dev/null" => Syntax::Aut,
             _ => return Err(FileError::about(path, "the name of the output must end in .aut, .aut.zst or .dot")),
         };
         Ok(Self { path: path.to_owned(), syntax })
@@ -100,22 +99,23 @@ pub fn write_blocks(
 /// The lines of one state at a time.
 struct Lines {
     syntax: Syntax,
-    around_target: Vec<[Vec<u8>; 2]>,
-    source: Vec<u8>,
+    around_target: Vec<[Part; 2]>,
+    /// From the start of the line to the end of the source.
+    source: Part,
     /// The next step is the last.
     pending: Vec<(Action, u64)>,
 }
 
 impl Lines {
     fn new(syntax: Syntax, labels: &Labels) -> Self {
-        let around_target = labels.actions().map(|action| syntax.around_target(labels.bytes(action))).collect();
-        Self { syntax, around_target, source: syntax.before_source().into(), pending: Vec::new() }
+        let around_target =
+            labels.actions().map(|action| syntax.around_target(labels.bytes(action)).map(Part::new)).collect();
+        Self { syntax, around_target, source: Part::new(syntax.before_source().into()), pending: Vec::new() }
     }
 
     #[inline]
     fn begin(&mut self, source: u64, steps: impl Iterator<Item = (Action, u64)>) {
-        self.source.truncate(self.syntax.before_source().len());
-        self.source.extend_from_slice(itoa::Buffer::new().format(source).as_bytes());
+        self.source.replace_from(self.syntax.before_source().len(), itoa::Buffer::new().format(source).as_bytes());
         self.pending.clear();
         self.pending.extend(steps);
         self.pending.sort_unstable_by(|a, b| b.cmp(a));
@@ -127,10 +127,44 @@ impl Lines {
         let mut digits = itoa::Buffer::new();
         while let Some((action, target)) = self.pending.pop_if(|_| text.len() < limit) {
             let [before, after] = &self.around_target[action.0 as usize];
-            for part in [&self.source, before, digits.format(target).as_bytes(), after] {
-                text.extend_from_slice(part);
-            }
+            self.source.append_to(text);
+            before.append_to(text);
+            text.extend_from_slice(digits.format(target).as_bytes());
+            after.append_to(text);
         }
         self.pending.is_empty()
+    }
+}
+
+/// A text that is padded if it is short, since copying a fixed length takes no call.
+struct Part {
+    padded: Vec<u8>,
+    length: usize,
+}
+
+impl Part {
+    const SHORT: usize = 32;
+
+    fn new(mut text: Vec<u8>) -> Self {
+        let length = text.len();
+        text.resize(length.max(Self::SHORT), 0);
+        Self { padded: text, length }
+    }
+
+    /// It must stay short.
+    #[inline]
+    fn replace_from(&mut self, start: usize, text: &[u8]) {
+        self.length = start + text.len();
+        self.padded[start..self.length].copy_from_slice(text);
+    }
+
+    #[inline(always)]
+    fn append_to(&self, text: &mut Vec<u8>) {
+        let end = text.len() + self.length;
+        match self.padded.as_array::<{ Self::SHORT }>() {
+            Some(short) => text.extend_from_slice(short),
+            None => text.extend_from_slice(&self.padded),
+        }
+        text.truncate(end);
     }
 }

@@ -5,14 +5,27 @@ use fastrand::Rng;
 use crate::plain::{Plain, read_text};
 
 const LABELS: [&str; 14] = [
-    "i", "tau", "a", "b", "a ", "r(d1, d2)", "G !\"x\" !2", "10\u{ffe5}", "1,2", "fourteen_bytes", "fourteen_bytez",
-    "fifteen_bytes_a", "a label that is longer than any window, (with, commas) and brackets]", "7",
+    "i",
+    "tau",
+    "a",
+    "b",
+    "a ",
+    "r(d1, d2)",
+    "G !\"x\" !2",
+    "10\u{ffe5}",
+    "1,2",
+    "fourteen_bytes",
+    "fourteen_bytez",
+    "fifteen_bytes_a",
+    "a label that is longer than any window, (with, commas) and brackets]",
+    "7",
 ];
 
 /// Every tenth is longer than a chunk, and has states in several cycles.
 pub fn file(seed: u64) -> String {
     let mut random = Rng::with_seed(seed);
-    let (lines, used) = if seed.is_multiple_of(10) { (25_000, 14_000) } else { (random.usize(..60), random.u64(1..30)) };
+    let (lines, used) =
+        if seed.is_multiple_of(10) { (25_000, 14_000) } else { (random.usize(..60), random.u64(1..30)) };
     let stride = [1, 1, 1, 4097, 99_999_989, u64::MAX / used][(seed / 10 + seed) as usize % 6];
     let (untidiness, ending) = ([0, 3, 50][random.usize(..3)], ["\n", "\r\n"][random.usize(..2)]);
     let gap = |random: &mut Rng| if random.u8(..100) < untidiness { [" ", "\t", "   "][random.usize(..3)] } else { "" };

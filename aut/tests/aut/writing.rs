@@ -29,7 +29,11 @@ fn convert(input: &[u8], name: &str, change: fn(&mut Lts)) -> Vec<u8> {
 fn files_are_written_as_the_naive_writer_writes_them() {
     for seed in 0..50 {
         let text = crate::random::file(seed);
-        let internal = if text.contains("tau") || Plain::parse(&text).transitions.iter().all(|it| it.1.is_some()) { "tau" } else { "i" };
+        let internal = if text.contains("tau") || Plain::parse(&text).transitions.iter().all(|it| it.1.is_some()) {
+            "tau"
+        } else {
+            "i"
+        };
         let expected = Plain::parse(&text).canonical_text(internal);
         assert!(convert(text.as_bytes(), "out.aut", |_| {}) == expected.as_bytes(), "seed {seed}");
     }
