@@ -42,6 +42,16 @@ impl NarrowVec {
         self.set_high(self.low.len() - 1, value);
     }
 
+    #[inline(always)]
+    pub fn prefetch(&self, index: usize) {
+        statemill_storage::prefetch(self.low.as_ptr().wrapping_add(index));
+    }
+
+    pub fn clear(&mut self) {
+        self.low.clear();
+        self.high.clear();
+    }
+
     /// Adds 1 to a number, and gives the result.
     #[inline(always)]
     pub fn increment(&mut self, index: usize) -> u64 {

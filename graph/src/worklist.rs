@@ -48,6 +48,17 @@ impl Worklist {
         self.pop_number().map(|number| LocalId(number as u32))
     }
 
+    /// Replaces `states` by the next few members.
+    #[inline]
+    pub fn pop_some(&mut self, most: usize, states: &mut Vec<LocalId>) {
+        states.clear();
+        while states.len() < most
+            && let Some(state) = self.pop()
+        {
+            states.push(state);
+        }
+    }
+
     /// For members that may outnumber a worker's states.
     #[inline]
     pub(crate) fn insert_number(&mut self, number: usize) {

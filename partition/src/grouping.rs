@@ -10,6 +10,7 @@ use statemill_storage::hash_state;
 
 use crate::signature::{is_absorbed, youngest_inert_successor};
 use crate::table::{EntryId, GroupId, Groups, Table};
+use crate::window::Slice;
 
 /// The kinds of record, in the top bits of the first word. Records of kind 0 are the caller's, of two words.
 const KIND_SHIFT: u32 = 62;
@@ -23,7 +24,7 @@ const QUESTION_HEADER: usize = 3;
 /// An entry's note is its group or, with this bit, the last of the states that wait for that.
 const UNANSWERED: u64 = 1 << 63;
 /// Signatures are looked up this many at a time, so that their cache misses overlap.
-const BATCH: usize = 24;
+pub(crate) const BATCH: usize = 24;
 
 #[derive(Clone, Copy)]
 struct Question<'a> {
@@ -50,6 +51,11 @@ pub(crate) struct Grouping {
     questions: Vec<u64>,
     /// How many of this worker's questions have no answer yet.
     unanswered: usize,
+    slice: Slice,
+    /// The states whose signatures were outside the slice.
+    pub passed_over: Vec<LocalId>,
+    /// Whether the round was broken off, because some worker's table passed its limit.
+    pub is_short: bool,
 }
 
 impl Grouping {
@@ -67,36 +73,39 @@ impl Grouping {
             waiting: Vec::new(),
             questions: Vec::new(),
             unanswered: 0,
+            slice: Slice::WHOLE,
+            passed_over: Vec::new(),
+            is_short: false,
         }
     }
 
-    pub fn clear(&mut self) {
-        self.table.clear();
+    /// Begins a round that takes the signatures of `slice`, as long as they fit in `limit` bytes.
+    pub fn begin(&mut self, slice: Slice, limit: usize) {
+        self.table.clear(limit);
         self.groups.clear();
         self.signed.clear();
         self.waiting.clear();
+        self.grouped.clear();
+        self.questions.clear();
+        self.passed_over.clear();
+        (self.unanswered, self.slice, self.is_short) = (0, slice, false);
     }
 
-    /// Gives the states their groups, by signatures that do not depend on each other. Collective.
+    /// Gives the states their groups, by signatures that do not depend on each other. `stage` is to
+    /// [stage](Self::stage) a few of them at a time. Collective.
     #[inline]
-    pub fn group_all(
-        &mut self,
-        worker: &mut Worker,
-        mut states: impl Iterator<Item = LocalId>,
-        sign: impl Fn(LocalId, &mut Vec<u64>),
-    ) {
+    pub fn group_all(&mut self, worker: &mut Worker, states: &[LocalId], stage: impl Fn(&[LocalId], &mut Self)) {
+        let mut batches = states.chunks(BATCH);
         loop {
             self.answer_questions(worker);
-            let mut signed = 0;
-            for state in states.by_ref().take(STEP_STATES) {
-                self.stage(state, |signature| sign(state, signature));
-                signed += 1;
-                if self.is_batch_full() {
-                    self.submit(worker);
+            for batch in batches.by_ref().take(STEP_STATES / BATCH) {
+                stage(batch, self);
+                self.submit(worker);
+                if self.table.is_overfull() {
+                    break;
                 }
             }
-            self.submit(worker);
-            if !self.finish_step(worker, signed == STEP_STATES, |_| {}) {
+            if !self.finish_step(worker, batches.len() > 0, |_| {}) {
                 return;
             }
         }
@@ -120,13 +129,12 @@ impl Grouping {
         let end = start + 1 + sort_distinct(&mut self.staged_words[start + 1..]);
         self.staged_words.truncate(end);
         let hash = hash_state(&self.staged_words[start..]);
+        if !self.slice.contains(hash) {
+            self.staged_words.truncate(start);
+            return self.passed_over.push(state);
+        }
         self.table.prefetch_slot(hash);
         self.staged.push((state, hash, end));
-    }
-
-    #[inline(always)]
-    pub fn is_batch_full(&self) -> bool {
-        self.staged.len() >= BATCH
     }
 
     /// Looks up the signatures that have been staged.
@@ -216,13 +224,15 @@ impl Grouping {
         }
     }
 
-    /// Ends a superstep, passing the caller's records to `notice`. Says whether any worker has more to do.
+    /// Ends a superstep, passing the caller's records to `notice`. Says whether the round goes on.
     #[inline]
     pub fn finish_step(&mut self, worker: &mut Worker, busy: bool, mut notice: impl FnMut([u64; 2])) -> bool {
         let busy = busy || self.unanswered > 0 || !self.grouped.is_empty();
         if self.workers == 1 {
-            return busy;
+            self.is_short = self.table.is_overfull();
+            return busy && !self.is_short;
         }
+        let tally = [busy, self.table.is_overfull()].map(u64::from);
         let receive = |mut batch: &[u64]| {
             while let [head, second, ..] = *batch {
                 let mut length = 2;
@@ -240,7 +250,9 @@ impl Grouping {
                 batch = &batch[length..];
             }
         };
-        worker.finish([busy.into()], receive) != [0]
+        let [busy, short] = worker.finish(tally, receive);
+        self.is_short = short > 0;
+        busy > 0 && short == 0
     }
 
     /// Answers, or sends on, the questions that have arrived.

@@ -21,6 +21,7 @@
 
 mod collapse;
 mod distinguish;
+mod dirty;
 mod equivalence;
 mod grouping;
 mod members;
@@ -30,6 +31,7 @@ mod refinement;
 mod signature;
 mod split;
 mod table;
+mod window;
 
 pub use distinguish::{Explanation, Limits, Mismatch, Unexplained, action_text, distinguish};
 pub use equivalence::{Equivalence, Kind};

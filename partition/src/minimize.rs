@@ -19,11 +19,13 @@ pub struct Options {
     pub atoms: Vec<usize>,
     /// The most states and edges, counted together, that may move to one worker to save rounds.
     pub gather_limit: u64,
+    /// What a worker's signatures of one round may take. Past it, rounds take k blocks at a time.
+    pub signature_bytes: usize,
 }
 
 impl Options {
     pub fn new(equivalence: Equivalence, atoms: impl IntoIterator<Item = usize>) -> Self {
-        Self { equivalence, atoms: atoms.into_iter().collect(), gather_limit: 1 << 26 }
+        Self { equivalence, atoms: atoms.into_iter().collect(), gather_limit: 1 << 26, signature_bytes: usize::MAX }
     }
 }
 
@@ -34,6 +36,8 @@ pub struct Quotient {
     pub lts: Lts,
     /// How many rounds split a block.
     pub rounds: u64,
+    /// The last number of blocks that a round took, if one could not take all.
+    pub k: Option<u64>,
     /// For each of this worker's states of the input, the [`StateId`] of its block.
     pub blocks: NarrowVec,
 }
@@ -50,24 +54,25 @@ pub fn minimize(worker: &mut Worker, lts: Lts, options: &Options) -> Quotient {
     // With more ranks, each has room for less of the whole.
     let ranks = (worker.count() / worker.threads()) as u64;
     let share = ((lts.total_states + lts.total_edges) * 4 / (ranks * ranks)).max(SMALL_SYSTEM);
+    let Options { equivalence, signature_bytes, .. } = *options;
     let gather_limit = options.gather_limit.min(share);
-    let mut stage = Stage { lts, blocks: None, rounds: 0, atoms: &options.atoms, gather_limit };
+    let refinement = Refinement { equivalence, gather_limit, signature_bytes, k: None, rounds: 0 };
+    let mut stage = Stage { lts, blocks: None, atoms: &options.atoms, refinement };
 
-    let equivalence = options.equivalence;
     if !matches!(equivalence.kind, Kind::Strong | Kind::Orthogonal) {
         stage = stage.contract_cycles(worker);
     }
     for equivalence in equivalence.shortcut().into_iter().chain([equivalence]) {
         stage = stage.reduce(worker, equivalence);
     }
-    let Stage { mut lts, blocks, rounds, .. } = stage;
+    let Stage { mut lts, blocks, refinement: Refinement { rounds, k, .. }, .. } = stage;
     let blocks = blocks.unwrap_or_else(|| {
         lts.remove_repeats(worker);
         let unchosen = lts.atoms.iter_mut().enumerate().filter(|(atom, _)| !options.atoms.contains(atom));
         unchosen.for_each(|(_, holds)| holds.clear());
         lts.states().map(|state| lts.numbering.global(state).0).collect()
     });
-    Quotient { lts, rounds, blocks }
+    Quotient { lts, rounds, k, blocks }
 }
 
 /// A system that is equivalent to the input.
@@ -75,16 +80,15 @@ struct Stage<'a> {
     lts: Lts,
     /// The state here of each state of the input, unless this is the input.
     blocks: Option<NarrowVec>,
-    rounds: u64,
     atoms: &'a [usize],
-    gather_limit: u64,
+    refinement: Refinement,
 }
 
 impl Stage<'_> {
     /// Each cycle of internal steps that change no atom becomes a state with a self-loop.
     fn contract_cycles(mut self, worker: &mut Worker) -> Self {
         let partition = Partition::by_atoms(worker, &self.lts, self.atoms);
-        let of_state = components(worker, &self.lts, partition.blocks(), self.gather_limit);
+        let of_state = components(worker, &self.lts, partition.blocks(), self.refinement.gather_limit);
         drop(partition);
         let is_own = |state: LocalId| of_state.get(state.index()) == self.lts.numbering.global(state).0;
         if !worker.any(!self.lts.states().all(is_own)) {
@@ -100,9 +104,8 @@ impl Stage<'_> {
     fn reduce(mut self, worker: &mut Worker, equivalence: Equivalence) -> Self {
         let Equivalence { kind, divergence } = equivalence;
         let partition = Partition::by_atoms(worker, &self.lts, self.atoms);
-        let mut refinement = Refinement { equivalence, gather_limit: self.gather_limit, rounds: self.rounds };
-        let classes = refinement.run(worker, &mut self.lts, partition);
-        self.rounds = refinement.rounds;
+        self.refinement.equivalence = equivalence;
+        let classes = self.refinement.run(worker, &mut self.lts, partition);
 
         worker.report(None, || "building the quotient".into());
         let lts = &self.lts;
@@ -116,9 +119,8 @@ impl Stage<'_> {
             Kind::Strong => collapse.edges_of_representatives(lts),
             Kind::Progressing if !divergence => collapse.edges_of_all(worker, lts, |_, _| true),
             Kind::Orthogonal | Kind::Safety => {
-                let (mut signer, blocks) =
-                    (Saturated::new(worker, lts, equivalence), lts.with_ghosts(worker, classes.of_state));
-                signer.update(worker, lts, &blocks);
+                let blocks = lts.with_ghosts(worker, classes.of_state);
+                let signer = Saturated::new(worker, lts, &blocks, equivalence);
                 // Under orthogonal bisimulation a block that has internal steps must keep one.
                 let keeps = |state, _| signer.diverges(state) || signer.offers(state).len() == 0;
                 if kind == Kind::Safety {

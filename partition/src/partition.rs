@@ -23,7 +23,7 @@ pub(crate) struct Partition {
     /// Empty between splits.
     is_signed: FixedBitSet,
     moving: Vec<Near>,
-    destinations: Vec<StateId>,
+    destinations: NarrowVec,
     /// Of all workers.
     pub block_count: u64,
 }
@@ -39,7 +39,7 @@ impl Partition {
             members: Members::default(),
             is_signed: FixedBitSet::with_capacity(lts.len()),
             moving: Vec::new(),
-            destinations: Vec::new(),
+            destinations: NarrowVec::default(),
         }
     }
 
@@ -49,11 +49,14 @@ impl Partition {
         let mut partition = Self::new(lts, NarrowVec::zeros(lts.near_len()), sizes);
         if !atoms.is_empty() {
             let mut grouping = Grouping::new(worker);
-            grouping.group_all(worker, lts.states(), |state, signature| {
+            let sign = |state: LocalId, signature: &mut Vec<u64>| {
                 let add_bit = |bits, &atom: &usize| bits << 1 | u64::from(lts.atoms[atom][state.index()]);
                 signature.push(0);
                 let words = (0u64..).zip(atoms.chunks(ATOMS_IN_A_WORD));
                 signature.extend(words.map(|(word, atoms)| word << ATOMS_IN_A_WORD | atoms.iter().fold(0, add_bit)));
+            };
+            grouping.group_all(worker, &Vec::from_iter(lts.states()), |batch, grouping| {
+                batch.iter().for_each(|&state| grouping.stage(state, |signature| sign(state, signature)));
             });
             partition.split(worker, lts, &mut grouping);
             partition.make_moves();
@@ -102,15 +105,15 @@ impl Partition {
             }
             if let Some(block) = outcome.new_block() {
                 self.moving.push(state.into());
-                self.destinations.push(block);
+                self.destinations.push(block.0);
             }
         }
         let own = self.moving.len();
         let mut courier = Courier::new(worker);
         for position in 0..own {
-            let block = self.destinations[position];
+            let block = self.destinations.get(position);
             for (watcher, ghost) in lts.watchers(LocalId(self.moving[position].0)) {
-                courier.post(watcher, [ghost.0.into(), block.0], |record| self.list_ghost(record));
+                courier.post(watcher, [ghost.0.into(), block], |record| self.list_ghost(record));
             }
         }
         courier.finish([own as u64], |record| self.list_ghost(record))[0]
@@ -119,7 +122,7 @@ impl Partition {
     #[inline]
     fn list_ghost(&mut self, [ghost, block]: [u64; 2]) {
         self.moving.push(Near(ghost as u32));
-        self.destinations.push(StateId(block));
+        self.destinations.push(block);
     }
 
     fn list_evicted(&mut self, lts: &Lts, Grouping { signed, .. }: &Grouping) {
@@ -129,7 +132,7 @@ impl Partition {
             self.members.visit(lts.len(), &self.blocks, &self.splitter.evictions, signed.len(), |state, block| {
                 if !self.is_signed.contains(state.index()) {
                     self.moving.push(state.into());
-                    self.destinations.push(block);
+                    self.destinations.push(block.0);
                 }
             });
             signed.iter().for_each(|(state, _)| self.is_signed.remove(state.index()));
@@ -142,11 +145,12 @@ impl Partition {
     }
 
     pub fn make_moves(&mut self) {
-        for (near, block) in self.moving.drain(..).zip(self.destinations.drain(..)) {
+        for (near, block) in self.moving.drain(..).zip(self.destinations.iter().map(StateId)) {
             self.blocks.set(near.index(), block.0);
             if near.index() < self.settled.len() {
                 self.members.note_move(LocalId(near.0), block);
             }
         }
+        self.destinations.clear();
     }
 }

@@ -4,9 +4,11 @@ use statemill_cluster::Worker;
 use statemill_graph::{Lts, NarrowVec, Shares, StateId};
 
 use crate::collapse::Classes;
+use crate::dirty::Dirty;
 use crate::grouping::Grouping;
 use crate::partition::Partition;
 use crate::signature::{Direct, Inductive, Saturated, Signer};
+use crate::window::Window;
 use crate::{Equivalence, Kind};
 
 /// A round that moves fewer states than this is *thin*: its supersteps cost more than sharing its work saves.
@@ -17,6 +19,9 @@ const ROUND_WORTH: u64 = 1024;
 pub(crate) struct Refinement {
     pub equivalence: Equivalence,
     pub gather_limit: u64,
+    pub signature_bytes: usize,
+    /// The last number of blocks that a round took, if one could not take all.
+    pub k: Option<u64>,
     /// How many rounds have split a block.
     pub rounds: u64,
 }
@@ -28,37 +33,55 @@ impl Refinement {
         let is_stable = match kind {
             Kind::Strong => self.rounds(Direct::new(worker, lts), worker, lts, &mut partition),
             Kind::Branching => self.rounds(Inductive::new(worker, lts, divergence), worker, lts, &mut partition),
-            _ => self.rounds(Saturated::new(worker, lts, self.equivalence), worker, lts, &mut partition),
+            _ => self.rounds(Saturated::new(worker, lts, partition.blocks(), self.equivalence), worker, lts, &mut partition),
         };
         lts.forget_sources();
         if is_stable { partition.into_classes() } else { self.finish_on_leader(worker, lts, partition.into_classes()) }
     }
 
     /// Goes on until the partition is stable, and says so, or until one worker would do better than all.
-    fn rounds(&mut self, mut signer: impl Signer, worker: &mut Worker, lts: &Lts, partition: &mut Partition) -> bool {
+    fn rounds<S: Signer>(&mut self, mut signer: S, worker: &mut Worker, lts: &Lts, partition: &mut Partition) -> bool {
         let size = lts.total_states + lts.total_edges;
         let may_gather = worker.count() > 1 && size <= self.gather_limit;
-        let (mut grouping, mut thin_rounds) = (Grouping::new(worker), 0);
+        let (mut dirty, mut window, mut grouping) = (Dirty::everything(lts), Window::new(), Grouping::new(worker));
+        let (mut states, mut thin_rounds) = (Vec::new(), 0);
         while !may_gather || thin_rounds * ROUND_WORTH <= size {
-            worker.report(None, || format!("round {}, {} blocks", self.rounds + 1, partition.block_count.max(1)));
-            grouping.clear();
-            signer.sign(worker, lts, partition, &mut grouping);
+            dirty.take(partition, &mut states);
+            if !window.select(worker, partition, &mut states, &mut dirty) {
+                return true;
+            }
+            self.k = window.last_k.or(self.k);
+            self.report(worker, partition, &window);
+            grouping.begin(window.slice, if window.is_unlimited { usize::MAX } else { self.signature_bytes });
+            signer.sign(worker, lts, partition, &states, &mut grouping);
+            if grouping.is_short {
+                states.iter().for_each(|&state| dirty.add(state));
+                window.narrow(partition.block_count, S::IS_INDEPENDENT);
+                continue;
+            }
+            grouping.passed_over.iter().for_each(|&state| dirty.add(state));
+
             let moving = partition.split(worker, lts, &mut grouping);
-            if moving == 0 {
+            self.rounds += u64::from(moving > 0);
+            if partition.block_count == lts.total_states || moving == 0 && window.k().is_none() {
+                partition.make_moves();
                 return true;
             }
-            self.rounds += 1;
-            thin_rounds += u64::from(moving < THIN);
-            let is_discrete = partition.block_count == lts.total_states;
-            if !is_discrete {
-                signer.note_moves(lts, partition, partition.moving(), moving);
-            }
-            partition.make_moves();
-            if is_discrete {
-                return true;
+            signer.make_moves(worker, lts, partition, moving, &mut dirty);
+            if window.k().is_some() {
+                window.advance(partition.block_count, !worker.any(grouping.table.bytes() > self.signature_bytes / 3));
+            } else {
+                thin_rounds += u64::from(moving < THIN);
             }
         }
         false
+    }
+
+    fn report(&self, worker: &Worker, partition: &Partition, window: &Window) {
+        worker.report(None, || {
+            let at_a_time = window.k().map_or(String::new(), |k| format!(", {k} at a time"));
+            format!("round {}, {} blocks{at_a_time}", self.rounds + 1, partition.block_count.max(1))
+        });
     }
 
     fn finish_on_leader(&mut self, worker: &mut Worker, lts: &Lts, classes: Classes) -> Classes {
@@ -71,8 +94,7 @@ impl Refinement {
         let refined = self.run(&mut worker.alone(), &mut whole, partition);
         drop(whole);
 
-        let [rounds] = worker.sum([if worker.is_leader() { self.rounds } else { 0 }]);
-        self.rounds = rounds;
+        (self.rounds, self.k) = worker.all_gather_values(&(self.rounds, self.k))[0];
         // Each block is named after its first member, which spreads the blocks over the workers again.
         let mut first_members = vec![0; refined.owned];
         (0..refined.of_state.len())

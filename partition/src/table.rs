@@ -21,18 +21,31 @@ pub(crate) struct Table {
     entries: usize,
     /// The low half of a hash, then its entry; 0 while free. At most half are in use.
     slots: Vec<u64>,
+    limit: usize,
 }
 
 impl Table {
     pub fn new() -> Self {
-        Self { words: Vec::new(), entries: 0, slots: vec![0; LEAST_SLOTS] }
+        Self { words: Vec::new(), entries: 0, slots: vec![0; LEAST_SLOTS], limit: usize::MAX }
     }
 
     /// The index starts at the size that the last round needed, so clearing costs no more than that round did.
-    pub fn clear(&mut self) {
+    pub fn clear(&mut self, limit: usize) {
+        self.limit = limit;
         self.words.clear();
         self.slots.clear();
         self.slots.resize((2 * std::mem::take(&mut self.entries)).next_power_of_two().max(LEAST_SLOTS), 0);
+    }
+
+    /// With the most slots that its entries can have.
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        (self.words.len() + 4 * self.entries) * size_of::<u64>()
+    }
+
+    #[inline]
+    pub fn is_overfull(&self) -> bool {
+        self.bytes() > self.limit
     }
 
     #[inline(always)]
@@ -76,7 +89,7 @@ impl Table {
 
     #[cold]
     fn grow(&mut self) {
-        let factor = if self.slots.len() < 1 << 20 { 4 } else { 2 };
+        let factor = if self.slots.len() < 1 << 16 { 4 } else { 2 };
         let larger = vec![0; factor * self.slots.len()];
         for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|&slot| slot != 0) {
             let mut at = self.home((slot >> 32) as u32);

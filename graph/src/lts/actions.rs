@@ -36,6 +36,11 @@ impl Actions {
     }
 
     #[inline(always)]
+    pub fn prefetch(&self, position: usize) {
+        statemill_storage::prefetch(self.bytes.as_ptr().wrapping_add(position * self.width));
+    }
+
+    #[inline(always)]
     pub fn set(&mut self, position: usize, action: Action) {
         let (start, bytes) = (position * self.width, action.0.to_le_bytes());
         match self.width {

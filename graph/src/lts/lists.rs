@@ -2,7 +2,12 @@
 
 use std::ops::Range;
 
-use crate::NarrowVec;
+use statemill_storage::prefetch;
+
+use crate::{NarrowVec, Near};
+
+/// So many rows are loaded at a time.
+const BATCH: usize = 32;
 
 #[derive(Clone, Debug)]
 pub struct Lists {
@@ -38,6 +43,28 @@ impl Lists {
     #[inline(always)]
     pub fn row(&self, row: usize) -> &[u32] {
         self.items(self.range(row))
+    }
+
+    /// Calls `visit` with each item of the rows, some time after `prefetch`, so that cache misses overlap.
+    #[inline(always)]
+    pub fn visit(&self, rows: &[Near], prefetch: impl Fn(u32), mut visit: impl FnMut(Near, u32)) {
+        for rows in rows.chunks(BATCH) {
+            self.prefetch(rows, &prefetch);
+            for &row in rows {
+                for &item in self.row(row.index()) {
+                    visit(row, item);
+                }
+            }
+        }
+    }
+
+    /// Loads a few rows side by side, and passes the first item of each to `then`.
+    #[inline(always)]
+    pub fn prefetch<Row: Copy + Into<Near>>(&self, rows: &[Row], then: impl Fn(u32)) {
+        let starts = || rows.iter().map(|&row| self.starts.get(row.into().index()) as usize);
+        rows.iter().for_each(|&row| self.starts.prefetch(row.into().index()));
+        starts().for_each(|start| prefetch(self.items.as_ptr().wrapping_add(start)));
+        starts().filter_map(|start| self.items.get(start)).for_each(|&item| then(item));
     }
 
     #[inline(always)]

@@ -114,6 +114,13 @@ impl Lts {
             .map(|(&target, edge)| (self.actions.get(edge), Near(target)))
     }
 
+    /// Loads the steps of a few states side by side, and passes the first target of each to `then`.
+    #[inline(always)]
+    pub fn prefetch_steps(&self, states: &[LocalId], then: impl Fn(Near)) {
+        self.targets.prefetch(states, |target| then(Near(target)));
+        states.iter().for_each(|state| self.actions.prefetch(self.targets.range(state.index()).start));
+    }
+
     /// The state, unless it is a ghost.
     #[inline]
     pub fn local(&self, near: Near) -> Option<LocalId> {

@@ -65,7 +65,7 @@ impl Closure {
         definition: &Definition<impl Fn(LocalId, Near) -> bool, impl Fn(LocalId, &mut Vec<u64>)>,
     ) {
         self.changed.clear();
-        self.wave.spread(worker, lts, &definition.follows);
+        self.wave.spread(worker, lts, &definition.follows, |_| {});
         let mut undone = self.wave.members().len();
         self.evaluate_ready(worker, lts, definition, None, |this, near, has_changed| {
             undone -= 1;

@@ -2,47 +2,41 @@
 //! clean state leads there.
 
 use statemill_cluster::Worker;
-use statemill_graph::{LocalId, Lts, Near, Steps, Sweep, Worklist};
+use statemill_graph::{LocalId, Lts, Steps};
 
-use super::{Signer, Words, is_upheaval};
+use super::{Signer, Words, prefetch_rows};
+use crate::dirty::Dirty;
 use crate::grouping::Grouping;
 use crate::partition::Partition;
 
-pub(crate) struct Direct {
-    words: Words,
-    dirty: Worklist,
-    all_are_dirty: bool,
-}
+pub(crate) struct Direct(Words);
 
 impl Direct {
     pub fn new(worker: &Worker, lts: &Lts) -> Self {
-        Self { words: Words::new(worker, lts), dirty: Worklist::new(lts.len(), Sweep::Ascending), all_are_dirty: true }
+        Self(Words::new(worker, lts))
     }
 }
 
 impl Signer for Direct {
-    fn sign(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, grouping: &mut Grouping) {
-        let (words, blocks) = (self.words, partition.blocks());
-        let sign = |state: LocalId, signature: &mut Vec<u64>| {
-            signature.push(blocks.get(state.index()));
-            signature.extend(lts.steps(state).map(|(action, target)| words.step(action, blocks.get(target.index()))));
-        };
-        if self.all_are_dirty {
-            grouping.group_all(worker, partition.unsettled(), sign);
-        } else {
-            grouping.group_all(worker, std::iter::from_fn(|| self.dirty.pop()), sign);
-        }
+    fn sign(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, states: &[LocalId], grouping: &mut Grouping) {
+        let (words, blocks) = (self.0, partition.blocks());
+        grouping.group_all(worker, states, |batch, grouping| {
+            prefetch_rows(lts, blocks, batch);
+            for &state in batch {
+                grouping.stage(state, |signature| {
+                    signature.push(blocks.get(state.index()));
+                    for (action, target) in lts.steps(state) {
+                        signature.push(words.step(action, blocks.get(target.index())));
+                    }
+                });
+            }
+        });
     }
 
-    fn note_moves(&mut self, lts: &Lts, partition: &Partition, moving: &[Near], total: u64) {
-        self.all_are_dirty = is_upheaval(lts, total);
-        if !self.all_are_dirty {
-            let sources = lts.sources(Steps::All);
-            for source in moving.iter().flat_map(|target| sources.row(target.index())).copied().map(LocalId) {
-                if !partition.is_settled(source) {
-                    self.dirty.insert(source);
-                }
-            }
+    fn make_moves(&mut self, _: &mut Worker, lts: &Lts, partition: &mut Partition, total: u64, dirty: &mut Dirty) {
+        if !dirty.add_everything_if_cheaper(lts, total) {
+            dirty.add_sources(lts, Steps::All, partition, partition.moving());
         }
+        partition.make_moves();
     }
 }

@@ -8,8 +8,9 @@ use statemill_cluster::Worker;
 use statemill_graph::{Action, LocalId, Lts, NarrowVec, Near, STEP_STATES, Steps};
 
 use super::wave::Wave;
-use super::{DIVERGES, INERT, Signer, Words, is_upheaval};
-use crate::grouping::Grouping;
+use super::{DIVERGES, INERT, Signer, Words, prefetch_rows};
+use crate::dirty::Dirty;
+use crate::grouping::{BATCH, Grouping};
 use crate::partition::Partition;
 
 pub(crate) struct Inductive {
@@ -18,13 +19,13 @@ pub(crate) struct Inductive {
     wave: Wave,
     /// For each state and ghost that has been signed in this round.
     groups: NarrowVec,
-    all_are_dirty: bool,
+    batch: Vec<LocalId>,
 }
 
 impl Inductive {
     pub fn new(worker: &Worker, lts: &Lts, divergence: bool) -> Self {
         let (words, groups) = (Words::new(worker, lts), NarrowVec::zeros(lts.near_len()));
-        Self { words, divergence, wave: Wave::new(lts), groups, all_are_dirty: true }
+        Self { words, divergence, wave: Wave::new(lts), groups, batch: Vec::new() }
     }
 
     #[inline(always)]
@@ -55,12 +56,12 @@ impl Inductive {
 }
 
 impl Signer for Inductive {
-    fn sign(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, grouping: &mut Grouping) {
+    const IS_INDEPENDENT: bool = false;
+
+    fn sign(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, states: &[LocalId], grouping: &mut Grouping) {
         let blocks = partition.blocks();
-        if self.all_are_dirty {
-            partition.unsettled().for_each(|state| self.wave.ready.insert(state));
-        }
-        self.wave.spread(worker, lts, |source, target| blocks.get(source.index()) == blocks.get(target.index()));
+        states.iter().for_each(|&state| self.wave.ready.insert(state));
+        self.wave.spread(worker, lts, |source, target| blocks.get(source.index()) == blocks.get(target.index()), |near| blocks.prefetch(near.index()));
         grouping.report_groups();
         loop {
             let (mut has_sent, mut signed) = (false, 0);
@@ -76,12 +77,13 @@ impl Signer for Inductive {
                 if signed >= STEP_STATES || self.wave.ready.is_empty() {
                     break;
                 }
-                while !grouping.is_batch_full()
-                    && let Some(state) = self.wave.ready.pop()
-                {
+                self.wave.ready.pop_some(BATCH, &mut self.batch);
+                prefetch_rows(lts, blocks, &self.batch);
+                for &state in &self.batch {
+                    self.groups.prefetch(state.index());
                     grouping.stage(state, |signature| self.write_signature(lts, blocks, state, signature));
-                    signed += 1;
                 }
+                signed += self.batch.len();
                 grouping.submit(worker);
             }
             let busy = has_sent || !self.wave.ready.is_empty();
@@ -93,21 +95,17 @@ impl Signer for Inductive {
         }
     }
 
-    fn note_moves(&mut self, lts: &Lts, partition: &Partition, moving: &[Near], total: u64) {
-        self.all_are_dirty = is_upheaval(lts, total);
-        if self.all_are_dirty {
-            return;
-        }
-        let (blocks, visible, internal) =
-            (partition.blocks(), lts.sources(Steps::Visible), lts.sources(Steps::Internal));
-        for target in moving.iter().map(|target| target.index()) {
-            // The signature of the source of an inert step has told the parts of its own block apart already.
-            let was_not_inert = |&&source: &&u32| blocks.get(source as usize) != blocks.get(target);
-            visible.row(target).iter().chain(internal.row(target).iter().filter(was_not_inert)).for_each(|&source| {
-                if !partition.is_settled(LocalId(source)) {
-                    self.wave.ready.insert(LocalId(source));
+    fn make_moves(&mut self, _: &mut Worker, lts: &Lts, partition: &mut Partition, total: u64, dirty: &mut Dirty) {
+        if !dirty.add_everything_if_cheaper(lts, total) {
+            let (blocks, moving) = (partition.blocks(), partition.moving());
+            dirty.add_sources(lts, Steps::Visible, partition, moving);
+            lts.sources(Steps::Internal).visit(moving, |source| blocks.prefetch(source as usize), |target, source| {
+                // The signature of the source of an inert step has told the parts of its own block apart already.
+                if blocks.get(source as usize) != blocks.get(target.index()) {
+                    dirty.add(LocalId(source));
                 }
             });
         }
+        partition.make_moves();
     }
 }

@@ -10,11 +10,12 @@ mod saturated;
 mod wave;
 
 use statemill_cluster::Worker;
-use statemill_graph::{Action, Lts, Near};
+use statemill_graph::{Action, LocalId, Lts, NarrowVec};
 
 pub(crate) use self::direct::Direct;
 pub(crate) use self::inductive::Inductive;
 pub(crate) use self::saturated::Saturated;
+use crate::dirty::Dirty;
 use crate::grouping::Grouping;
 use crate::partition::Partition;
 use crate::table::GroupId;
@@ -25,17 +26,26 @@ const DIVERGES: u64 = INERT - 1;
 const HAS_INTERNAL_STEP: u64 = INERT - 2;
 
 pub(crate) trait Signer {
-    /// Submits the dirty states, which at first are all, and returns when they have their groups. Collective.
-    fn sign(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, grouping: &mut Grouping);
+    /// Whether each state can be signed without the others of its block.
+    const IS_INDEPENDENT: bool = true;
 
-    /// Learns which states and ghosts are about to leave their blocks, and how many states of all workers are.
-    fn note_moves(&mut self, lts: &Lts, partition: &Partition, moving: &[Near], total: u64);
+    /// Submits the states, and returns when they have their groups or a worker has run short. Collective.
+    fn sign(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, states: &[LocalId], grouping: &mut Grouping);
+
+    /// Makes the moves of a split, which number `total` on all workers, and adds the states that they make dirty.
+    /// Collective.
+    fn make_moves(&mut self, worker: &mut Worker, lts: &Lts, partition: &mut Partition, total: u64, dirty: &mut Dirty);
 }
 
-/// Whether so many states move that finding their predecessors would cost more than signing everything.
-fn is_upheaval(lts: &Lts, moving: u64) -> bool {
-    let degree = lts.total_edges.div_ceil(lts.total_states.max(1));
-    2 * moving.saturating_mul(degree) > lts.total_states && 32 * moving > lts.total_states
+/// Starts loading what signing these states will read, unless they lie so close that the processor does.
+#[inline(always)]
+fn prefetch_rows(lts: &Lts, blocks: &NarrowVec, states: &[LocalId]) {
+    if let [first, .., last] = states
+        && first.0.abs_diff(last.0) as usize > 8 * states.len()
+    {
+        states.iter().for_each(|state| blocks.prefetch(state.index()));
+        lts.prefetch_steps(states, |target| blocks.prefetch(target.index()));
+    }
 }
 
 /// Packs an action and a block into a word of a signature.

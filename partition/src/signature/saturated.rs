@@ -5,10 +5,11 @@
 //! has it here, which tells the same states apart.
 
 use statemill_cluster::Worker;
-use statemill_graph::{Action, LocalId, Lts, NarrowVec, Near, Steps, Sweep, Worklist};
+use statemill_graph::{Action, LocalId, Lts, NarrowVec, Near, Steps};
 
 use super::closure::{Closure, Definition};
 use super::{DIVERGES, HAS_INTERNAL_STEP, Signer, Words};
+use crate::dirty::Dirty;
 use crate::grouping::Grouping;
 use crate::partition::Partition;
 use crate::{Equivalence, Kind};
@@ -23,26 +24,25 @@ pub(crate) struct Saturated {
     /// The mark of divergence, if that counts.
     diverging: Option<Closure>,
     moved: Vec<Near>,
-    dirty: Worklist,
 }
 
 impl Saturated {
-    pub fn new(worker: &Worker, lts: &Lts, Equivalence { kind, divergence }: Equivalence) -> Self {
-        let mut dirty = Worklist::new(lts.len(), Sweep::Ascending);
-        lts.states().for_each(|state| dirty.insert(state));
-        Self {
+    /// `blocks` has those of states and ghosts. Collective.
+    pub fn new(worker: &mut Worker, lts: &Lts, blocks: &NarrowVec, Equivalence { kind, divergence }: Equivalence) -> Self {
+        let mut signer = Self {
             kind,
             words: Words::new(worker, lts),
             reach: (!matches!(kind, Kind::Delay | Kind::Orthogonal)).then(|| Closure::new(lts)),
             offers: Closure::new(lts),
             diverging: divergence.then(|| Closure::new(lts)),
             moved: (0..lts.near_len() as u32).map(Near).collect(),
-            dirty,
-        }
+        };
+        signer.update(worker, lts, blocks);
+        signer
     }
 
-    /// Brings the sets up to date with the blocks of states and ghosts. Collective.
-    pub fn update(&mut self, worker: &mut Worker, lts: &Lts, blocks: &NarrowVec) {
+    /// Brings the sets up to date with the moves.
+    fn update(&mut self, worker: &mut Worker, lts: &Lts, blocks: &NarrowVec) {
         let (kind, words) = (self.kind, self.words);
         let block = |near: Near| blocks.get(near.index());
         let is_inert = |source: LocalId, target| block(source.into()) == block(target);
@@ -116,20 +116,22 @@ fn sources_of(lts: &Lts, steps: Steps, targets: &[Near]) -> impl Iterator<Item =
 }
 
 impl Signer for Saturated {
-    fn sign(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, grouping: &mut Grouping) {
-        self.update(worker, lts, partition.blocks());
-        let changed = self.diverging.iter().chain([&self.offers]).flat_map(|closure| &closure.changed);
-        changed.filter_map(|&near| lts.local(near)).for_each(|state| self.dirty.insert(state));
-        if self.kind == Kind::Orthogonal {
-            sources_of(lts, Steps::Visible, &self.moved).for_each(|state| self.dirty.insert(state));
-        }
-        let dirty: Vec<_> =
-            std::iter::from_fn(|| self.dirty.pop()).filter(|&state| !partition.is_settled(state)).collect();
-        let sign = |state, signature: &mut Vec<u64>| self.write_signature(lts, partition.blocks(), state, signature);
-        grouping.group_all(worker, dirty.into_iter(), sign);
+    fn sign(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, states: &[LocalId], grouping: &mut Grouping) {
+        grouping.group_all(worker, states, |batch, grouping| {
+            for &state in batch {
+                grouping.stage(state, |signature| self.write_signature(lts, partition.blocks(), state, signature));
+            }
+        });
     }
 
-    fn note_moves(&mut self, _: &Lts, _: &Partition, moving: &[Near], _: u64) {
-        moving.clone_into(&mut self.moved);
+    fn make_moves(&mut self, worker: &mut Worker, lts: &Lts, partition: &mut Partition, _: u64, dirty: &mut Dirty) {
+        partition.moving().clone_into(&mut self.moved);
+        partition.make_moves();
+        self.update(worker, lts, partition.blocks());
+        let changed = self.diverging.iter().chain([&self.offers]).flat_map(|closure| &closure.changed);
+        changed.filter_map(|&near| lts.local(near)).for_each(|state| dirty.add(state));
+        if self.kind == Kind::Orthogonal {
+            sources_of(lts, Steps::Visible, &self.moved).for_each(|state| dirty.add(state));
+        }
     }
 }

@@ -4,6 +4,8 @@ use fixedbitset::FixedBitSet;
 use statemill_cluster::Worker;
 use statemill_graph::{Courier, LocalId, Lts, Near, STEP_STATES, Steps, Sweep, Worklist};
 
+use crate::grouping::BATCH;
+
 pub(super) struct Wave {
     /// The seeds; after [`spread`](Self::spread), the members that await no other.
     pub ready: Worklist,
@@ -12,6 +14,7 @@ pub(super) struct Wave {
     is_member: FixedBitSet,
     /// For each state, how many of its steps lead to a member that has not been released.
     awaited: Vec<u32>,
+    batch: Vec<LocalId>,
 }
 
 impl Wave {
@@ -21,6 +24,7 @@ impl Wave {
             members: Vec::new(),
             is_member: FixedBitSet::with_capacity(lts.near_len()),
             awaited: vec![0; lts.len()],
+            batch: Vec::new(),
         }
     }
 
@@ -33,15 +37,29 @@ impl Wave {
         &self.members
     }
 
-    /// Finds the members. `follows` picks the internal steps that count, by source and target. Collective.
-    pub fn spread(&mut self, worker: &mut Worker, lts: &Lts, follows: impl Fn(LocalId, Near) -> bool + Copy) {
+    /// Finds the members. `follows` picks the internal steps that count, by source and target, and `prefetch` starts
+    /// loading what it reads of a state. Collective.
+    pub fn spread(&mut self, worker: &mut Worker, lts: &Lts, follows: impl Fn(LocalId, Near) -> bool + Copy, prefetch: impl Fn(Near)) {
+        let mut batch = std::mem::take(&mut self.batch);
         loop {
             let mut courier = Courier::new(worker);
-            for _ in 0..STEP_STATES {
-                let Some(state) = self.ready.pop() else { break };
-                self.admit(lts, state.into(), follows);
-                for (watcher, ghost) in lts.watchers(state) {
-                    courier.post(watcher, [ghost.0.into()], |[ghost]| self.admit(lts, Near(ghost as u32), follows));
+            for _ in 0..STEP_STATES / BATCH {
+                self.ready.pop_some(BATCH, &mut batch);
+                let Some((first, last)) = batch.first().zip(batch.last()) else { break };
+                if first.0.abs_diff(last.0) as usize > 8 * BATCH {
+                    let prefetch = |state: u32| {
+                        prefetch(Near(state));
+                        statemill_storage::prefetch(&self.awaited[state as usize]);
+                    };
+                    batch.iter().for_each(|state| prefetch(state.0));
+                    lts.sources(Steps::Internal).prefetch(&batch, prefetch);
+                }
+                batch.iter().for_each(|state| self.is_member.insert(state.index()));
+                for &state in &batch {
+                    self.admit(lts, state.into(), follows);
+                    for (watcher, ghost) in lts.watchers(state) {
+                        courier.post(watcher, [ghost.0.into()], |[ghost]| self.admit(lts, Near(ghost as u32), follows));
+                    }
                 }
             }
             let busy = courier.has_sent() || !self.ready.is_empty();
@@ -49,6 +67,7 @@ impl Wave {
                 break;
             }
         }
+        self.batch = batch;
         for state in self.members.iter().filter_map(|&member| lts.local(member)) {
             if self.awaited[state.index()] == 0 {
                 self.ready.insert(state);
@@ -84,6 +103,7 @@ impl Wave {
     }
 
     pub fn clear(&mut self) {
+        while self.ready.pop().is_some() {}
         for member in self.members.drain(..) {
             self.is_member.remove(member.index());
             if let Some(awaited) = self.awaited.get_mut(member.index()) {

@@ -1,0 +1,64 @@
+//! The states that have to be signed again.
+
+use fixedbitset::FixedBitSet;
+use statemill_graph::{LocalId, Lts, Near, Steps, Sweep, Worklist};
+
+use crate::partition::Partition;
+
+/// Listing every state's predecessors costs about as much as this many scans of the edges, and as much memory as those.
+const SCANS: u32 = 8;
+
+pub(crate) struct Dirty {
+    states: Worklist,
+    is_everything: bool,
+    scans: u32,
+}
+
+impl Dirty {
+    pub fn everything(lts: &Lts) -> Self {
+        Self { states: Worklist::new(lts.len(), Sweep::Ascending), is_everything: true, scans: 0 }
+    }
+
+    #[inline]
+    pub fn add(&mut self, state: LocalId) {
+        self.states.insert(state);
+    }
+
+    /// Adds everything if so many states move that finding their predecessors would cost more, and says so.
+    /// All workers decide alike, as the dirty states of a block must differ from the clean ones.
+    pub fn add_everything_if_cheaper(&mut self, lts: &Lts, moving: u64) -> bool {
+        let degree = lts.total_edges.div_ceil(lts.total_states.max(1));
+        self.is_everything = 2 * moving.saturating_mul(degree) > lts.total_states && 32 * moving > lts.total_states;
+        self.is_everything
+    }
+
+    /// Adds the states that have such a step to one of the targets.
+    #[inline]
+    pub fn add_sources(&mut self, lts: &Lts, steps: Steps, partition: &Partition, targets: &[Near]) {
+        if self.scans == SCANS {
+            return lts.sources(steps).visit(targets, |_| {}, |_, source| self.states.insert(LocalId(source)));
+        }
+        self.scans += 1;
+        let mut is_target = FixedBitSet::with_capacity(lts.near_len());
+        is_target.extend(targets.iter().map(|target| target.index()));
+        for state in partition.unsettled() {
+            if lts.steps(state).any(|(action, to)| is_target.contains(to.index()) && steps.include(state, action, to)) {
+                self.states.insert(state);
+            }
+        }
+    }
+
+    /// Moves them all to `states`, less those that are alone in their block.
+    #[inline]
+    pub fn take(&mut self, partition: &Partition, states: &mut Vec<LocalId>) {
+        states.clear();
+        while let Some(state) = self.states.pop() {
+            if !self.is_everything && !partition.is_settled(state) {
+                states.push(state);
+            }
+        }
+        if std::mem::take(&mut self.is_everything) {
+            states.extend(partition.unsettled());
+        }
+    }
+}
