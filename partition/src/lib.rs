@@ -20,8 +20,8 @@
 //! ```
 
 mod collapse;
-mod distinguish;
 mod dirty;
+mod distinguish;
 mod equivalence;
 mod grouping;
 mod members;

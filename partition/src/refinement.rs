@@ -33,7 +33,12 @@ impl Refinement {
         let is_stable = match kind {
             Kind::Strong => self.rounds(Direct::new(worker, lts), worker, lts, &mut partition),
             Kind::Branching => self.rounds(Inductive::new(worker, lts, divergence), worker, lts, &mut partition),
-            _ => self.rounds(Saturated::new(worker, lts, partition.blocks(), self.equivalence), worker, lts, &mut partition),
+            _ => self.rounds(
+                Saturated::new(worker, lts, partition.blocks(), self.equivalence),
+                worker,
+                lts,
+                &mut partition,
+            ),
         };
         lts.forget_sources();
         if is_stable { partition.into_classes() } else { self.finish_on_leader(worker, lts, partition.into_classes()) }

@@ -52,7 +52,13 @@ impl Window {
     }
 
     /// Puts back the states that have to wait. Says whether any worker has a dirty state. Collective.
-    pub fn select(&mut self, worker: &mut Worker, partition: &Partition, states: &mut Vec<LocalId>, dirty: &mut Dirty) -> bool {
+    pub fn select(
+        &mut self,
+        worker: &mut Worker,
+        partition: &Partition,
+        states: &mut Vec<LocalId>,
+        dirty: &mut Dirty,
+    ) -> bool {
         let Some(k) = self.k else { return true };
         let distance = |state: &LocalId, from: u64| partition.blocks().get(state.index()).wrapping_sub(from);
         let nearest = states.iter().map(|state| [distance(state, self.first)]).min();

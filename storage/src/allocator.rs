@@ -25,12 +25,11 @@ fn mapping_size(size: usize) -> usize {
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promises are those that `System` needs.
         if is_large(layout.size(), layout.align()) {
-            map(mapping_size(layout.size()))
-        } else {
-            unsafe { System.alloc(layout) }
+            return map(mapping_size(layout.size()));
         }
+        // SAFETY: the caller's promises are those that `System` needs.
+        unsafe { System.alloc(layout) }
     }
 
     #[inline]

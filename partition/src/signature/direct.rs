@@ -18,7 +18,14 @@ impl Direct {
 }
 
 impl Signer for Direct {
-    fn sign(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, states: &[LocalId], grouping: &mut Grouping) {
+    fn sign(
+        &mut self,
+        worker: &mut Worker,
+        lts: &Lts,
+        partition: &Partition,
+        states: &[LocalId],
+        grouping: &mut Grouping,
+    ) {
         let (words, blocks) = (self.0, partition.blocks());
         grouping.group_all(worker, states, |batch, grouping| {
             prefetch_rows(lts, blocks, batch);

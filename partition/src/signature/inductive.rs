@@ -58,10 +58,22 @@ impl Inductive {
 impl Signer for Inductive {
     const IS_INDEPENDENT: bool = false;
 
-    fn sign(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, states: &[LocalId], grouping: &mut Grouping) {
+    fn sign(
+        &mut self,
+        worker: &mut Worker,
+        lts: &Lts,
+        partition: &Partition,
+        states: &[LocalId],
+        grouping: &mut Grouping,
+    ) {
         let blocks = partition.blocks();
         states.iter().for_each(|&state| self.wave.ready.insert(state));
-        self.wave.spread(worker, lts, |source, target| blocks.get(source.index()) == blocks.get(target.index()), |near| blocks.prefetch(near.index()));
+        self.wave.spread(
+            worker,
+            lts,
+            |source, target| blocks.get(source.index()) == blocks.get(target.index()),
+            |near| blocks.prefetch(near.index()),
+        );
         grouping.report_groups();
         loop {
             let (mut has_sent, mut signed) = (false, 0);
@@ -99,12 +111,16 @@ impl Signer for Inductive {
         if !dirty.add_everything_if_cheaper(lts, total) {
             let (blocks, moving) = (partition.blocks(), partition.moving());
             dirty.add_sources(lts, Steps::Visible, partition, moving);
-            lts.sources(Steps::Internal).visit(moving, |source| blocks.prefetch(source as usize), |target, source| {
-                // The signature of the source of an inert step has told the parts of its own block apart already.
-                if blocks.get(source as usize) != blocks.get(target.index()) {
-                    dirty.add(LocalId(source));
-                }
-            });
+            lts.sources(Steps::Internal).visit(
+                moving,
+                |source| blocks.prefetch(source as usize),
+                |target, source| {
+                    // The signature of the source of an inert step has told the parts of its own block apart already.
+                    if blocks.get(source as usize) != blocks.get(target.index()) {
+                        dirty.add(LocalId(source));
+                    }
+                },
+            );
         }
         partition.make_moves();
     }

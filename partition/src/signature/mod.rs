@@ -30,7 +30,14 @@ pub(crate) trait Signer {
     const IS_INDEPENDENT: bool = true;
 
     /// Submits the states, and returns when they have their groups or a worker has run short. Collective.
-    fn sign(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, states: &[LocalId], grouping: &mut Grouping);
+    fn sign(
+        &mut self,
+        worker: &mut Worker,
+        lts: &Lts,
+        partition: &Partition,
+        states: &[LocalId],
+        grouping: &mut Grouping,
+    );
 
     /// Makes the moves of a split, which number `total` on all workers, and adds the states that they make dirty.
     /// Collective.

@@ -28,7 +28,12 @@ pub(crate) struct Saturated {
 
 impl Saturated {
     /// `blocks` has those of states and ghosts. Collective.
-    pub fn new(worker: &mut Worker, lts: &Lts, blocks: &NarrowVec, Equivalence { kind, divergence }: Equivalence) -> Self {
+    pub fn new(
+        worker: &mut Worker,
+        lts: &Lts,
+        blocks: &NarrowVec,
+        Equivalence { kind, divergence }: Equivalence,
+    ) -> Self {
         let mut signer = Self {
             kind,
             words: Words::new(worker, lts),
@@ -116,7 +121,14 @@ fn sources_of(lts: &Lts, steps: Steps, targets: &[Near]) -> impl Iterator<Item =
 }
 
 impl Signer for Saturated {
-    fn sign(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, states: &[LocalId], grouping: &mut Grouping) {
+    fn sign(
+        &mut self,
+        worker: &mut Worker,
+        lts: &Lts,
+        partition: &Partition,
+        states: &[LocalId],
+        grouping: &mut Grouping,
+    ) {
         grouping.group_all(worker, states, |batch, grouping| {
             for &state in batch {
                 grouping.stage(state, |signature| self.write_signature(lts, partition.blocks(), state, signature));

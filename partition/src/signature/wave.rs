@@ -39,7 +39,13 @@ impl Wave {
 
     /// Finds the members. `follows` picks the internal steps that count, by source and target, and `prefetch` starts
     /// loading what it reads of a state. Collective.
-    pub fn spread(&mut self, worker: &mut Worker, lts: &Lts, follows: impl Fn(LocalId, Near) -> bool + Copy, prefetch: impl Fn(Near)) {
+    pub fn spread(
+        &mut self,
+        worker: &mut Worker,
+        lts: &Lts,
+        follows: impl Fn(LocalId, Near) -> bool + Copy,
+        prefetch: impl Fn(Near),
+    ) {
         let mut batch = std::mem::take(&mut self.batch);
         loop {
             let mut courier = Courier::new(worker);

@@ -16,6 +16,7 @@ pub struct Outcome {
     pub blocks: Vec<usize>,
     pub quotient: PlainGraph,
     pub rounds: u64,
+    pub k: Option<u64>,
 }
 
 pub fn distributed(equivalence: Equivalence, atoms: impl IntoIterator<Item = usize>) -> Options {
@@ -53,5 +54,5 @@ pub fn run(plain: &PlainGraph, (ranks, threads): (usize, usize), options: &Optio
     }
     quotient.initial.sort();
     quotient.edges.sort();
-    Outcome { blocks, quotient, rounds: shards[0].rounds }
+    Outcome { blocks, quotient, rounds: shards[0].rounds, k: shards[0].k }
 }

@@ -129,3 +129,26 @@ fn any_number_of_atoms_makes_the_initial_partition() {
         check_against_definition(&plain, &options, &run(&plain, layout, &options), seed);
     }
 }
+
+/// With no room at all, even the one block at the start is too large, and so is each signature.
+#[test]
+fn the_quotient_is_the_same_k_blocks_at_a_time() {
+    for equivalence in equivalences() {
+        let mut last_ks = BTreeSet::new();
+        for (seed, layout) in (0..24).zip(TEST_LAYOUTS.into_iter().cycle()) {
+            let (plain, atoms) = case(seed);
+            let options = distributed(equivalence, atoms);
+            let signature_bytes = if seed % 8 == 0 { 0 } else { [200, 400, 1000][seed as usize % 3] };
+            let whole = run(&plain, (1, 1), &options);
+            let narrow = run(&plain, layout, &Options { signature_bytes, ..options });
+            assert_eq!(
+                (narrow.blocks, narrow.quotient),
+                (whole.blocks, whole.quotient),
+                "seed {seed}, {equivalence:?}"
+            );
+            assert_eq!(whole.k, None);
+            last_ks.extend(narrow.k);
+        }
+        assert!(last_ks.contains(&1) && last_ks.len() > 1, "{equivalence:?}: {last_ks:?}");
+    }
+}
