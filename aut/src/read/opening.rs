@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 use std::time::SystemTime;
-use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -24,8 +23,6 @@ pub struct Opening {
     pub newline: u8,
     /// The bytes after the header, if the file is plain and can be read from any position.
     pub body: Option<std::ops::Range<u64>>,
-    /// Tells a node's own copy, which may be out of date, from the leader's file.
-    modified: Option<SystemTime>,
     /// Tells a node's own copy, which may be out of date, from the leader's file.
     modified: Option<SystemTime>,
 }
