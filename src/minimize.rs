@@ -25,13 +25,8 @@ pub struct Files {
 impl Files {
     /// Collective. Better to learn now than after the work that a file cannot be written.
     pub(crate) fn check(&self, worker: &mut Worker) -> Result<(), Refusal> {
-        let paths: Vec<_> = self.system.iter().map(OutputFile::path).chain(self.blocks.as_deref()).collect();
-        if let [system, blocks] = paths[..]
-            && system == blocks
-        {
-            return Err(Refusal(format!("{}: the quotient and the blocks need a file each", system.display())));
-        }
-        Ok(paths.into_iter().try_for_each(|path| check_writable(worker, path))?)
+        let mut paths = self.system.iter().map(OutputFile::path).chain(self.blocks.as_deref());
+        Ok(paths.try_for_each(|path| check_writable(worker, path))?)
     }
 }
 

@@ -104,7 +104,7 @@ fn bad_requests_are_refused_and_leave_the_output_alone() {
     let cut = folder.write("cut.aut", BUFFER.replace("(1,junk,5)\n", ""));
     statemill(&["minimize", &cut, "-o", &output])
         .assert_refused("cut.aut:1:1: the header gives 7 transitions, but the file has 6");
-    statemill(&["minimize", &file, "-o", &output, "--blocks", &output]).assert_refused("a file each");
+    statemill(&["minimize", &file, "-o", &output, "--blocks", &output]).assert_refused("named for two outputs");
     assert_eq!(std::fs::read_to_string(output).unwrap(), "earlier");
     statemill(&["minimize", &file, "-o", "out.txt"]).assert_refused("must end in .aut");
     statemill(&["minimize", &cut, "-o", &folder.path("absent/out.aut")]).assert_refused("cannot write");
