@@ -1,0 +1,59 @@
+//! The checkpoint directory, which the leader of one run holds at a time. It may hold other people's files too.
+
+use std::collections::BTreeSet;
+use std::fs::{File, TryLockError};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use statemill_cluster::host_name;
+
+use crate::FileName;
+use crate::manifest::Manifest;
+
+const LOCK: &str = "checkpoint.lock";
+
+/// The system releases the lock when its process ends, however that happens, so a dead run's lock is free.
+pub(crate) struct Folder {
+    directory: PathBuf,
+    _lock: File,
+}
+
+impl Folder {
+    pub fn take(directory: &Path) -> Result<Self, String> {
+        let unwritable = |error| format!("cannot write checkpoints there: {error}");
+        let path = directory.join(LOCK);
+        std::fs::create_dir_all(directory).map_err(unwritable)?;
+        let mut lock = File::options().append(true).create(true).open(&path).map_err(unwritable)?;
+        match lock.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => {
+                let holder = std::fs::read_to_string(&path).unwrap_or_default();
+                return Err(format!("a live run is using this directory ({})", holder.trim().escape_debug()));
+            }
+            Err(TryLockError::Error(error)) => {
+                return Err(format!("cannot lock {LOCK}: {error}; use a file system that has `flock`"));
+            }
+        }
+        let holder = format!("process {} on {}\n", std::process::id(), host_name());
+        lock.set_len(0).and_then(|()| lock.write_all(holder.as_bytes())).map_err(unwritable)?;
+        Ok(Self { directory: directory.into(), _lock: lock })
+    }
+
+    /// Removes the bulk files that `manifest` does not name. One that stays costs only space.
+    pub fn sweep(&self, manifest: &Manifest) {
+        let needed: BTreeSet<_> = manifest.files().map(|(name, _)| name).collect();
+        let entries = self.directory.read_dir().into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| FileName::try_from(entry.file_name().into_string().ok()?).ok());
+        for name in names.filter(|name| !needed.contains(name)) {
+            _ = std::fs::remove_file(name.within(&self.directory));
+        }
+    }
+}
+
+/// Makes the directory's entries outlast a power cut, where the file system has a way to.
+pub(crate) fn sync_names(directory: &Path) -> io::Result<()> {
+    match File::open(directory)?.sync_all() {
+        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => Ok(()),
+        synced => synced,
+    }
+}

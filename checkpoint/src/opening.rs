@@ -1,0 +1,126 @@
+//! Taking a checkpoint directory, and finding what an earlier launch left there.
+
+use std::hash::{BuildHasher, RandomState};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use statemill_cluster::{Worker, host_name};
+
+use crate::folder::Folder;
+use crate::manifest::{self, Manifest};
+use crate::{Alarm, Checkpoints, FileName, Halt, Identity};
+
+/// The same on every rank, but for the alarm.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub directory: PathBuf,
+    /// If not, the directory is left alone until a checkpoint is due, and the run goes on if that cannot be written.
+    pub is_asked_for: bool,
+    pub resume: bool,
+    /// The end of a phase is worth a checkpoint if more work than this would otherwise be done again.
+    pub worth_saving: Duration,
+    pub launched: Instant,
+    pub alarm: Arc<Alarm>,
+    /// The leader calls it with a line for the log.
+    pub log: fn(&str),
+    pub drill: Option<Drill>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            directory: PathBuf::new(),
+            is_asked_for: false,
+            resume: false,
+            worth_saving: Duration::MAX,
+            launched: Instant::now(),
+            alarm: Arc::default(),
+            log: |_| {},
+            drill: None,
+        }
+    }
+}
+
+/// Checkpoints at points that do not depend on a clock, for tests.
+#[derive(Clone, Copy, Debug)]
+pub struct Drill {
+    /// One is due when a worker has asked this often since the last.
+    pub due_every: u64,
+    /// The launch stops after this many.
+    pub stop_at_save: Option<u64>,
+}
+
+impl Settings {
+    pub fn drill(directory: &Path, drill: Drill) -> Self {
+        let (directory, drill) = (directory.into(), Some(drill));
+        Self { directory, is_asked_for: true, resume: true, worth_saving: Duration::ZERO, drill, ..Self::default() }
+    }
+}
+
+impl Checkpoints {
+    /// None is ever due, and there is nothing to resume.
+    pub fn none() -> Self {
+        Self::new(Settings::default(), Identity::new())
+    }
+
+    /// Collective. Resumes what `directory` holds.
+    pub fn drill(worker: &mut Worker, directory: &Path, drill: Drill) -> Result<Self, Halt> {
+        Self::open(worker, &Settings::drill(directory, drill), Identity::new())
+    }
+
+    /// Collective.
+    pub fn open(worker: &mut Worker, settings: &Settings, identity: Identity) -> Result<Self, Halt> {
+        let mut checkpoints = Self::new(settings.clone(), identity);
+        if settings.is_asked_for {
+            checkpoints.take_directory(worker).map_err(Halt::Refused)?;
+        }
+        Ok(checkpoints)
+    }
+
+    /// Collective.
+    pub(crate) fn take_directory(&mut self, worker: &mut Worker) -> Result<(), String> {
+        let launch = worker.is_leader().then(|| RandomState::new().hash_one(Instant::now()));
+        let taken = launch.map(|launch| self.take_as_leader(launch).map(|found| (launch, found)));
+        let (launch, found) = worker.all_gather_values(&taken).swap_remove(0).expect("the leader comes first")?;
+        let probe = self.path(&FileName::new(launch, 0, 0));
+        let is_visible = probe.exists();
+        let blind = worker.all_gather_values(&(!is_visible).then(host_name)).into_iter().flatten().next();
+        if worker.is_leader() {
+            _ = std::fs::remove_file(probe);
+        }
+        if let Some(host) = blind {
+            self.folder = None;
+            let directory = self.settings.directory.display();
+            return Err(format!(
+                "{directory}: a rank on {host} does not see this directory; give a shared --checkpoint-dir"
+            ));
+        }
+        self.launch = Some(launch);
+        if let Some(manifest) = found {
+            (self.earlier_seconds, self.is_resumable) = (manifest.seconds, true);
+            self.manifest = manifest;
+        }
+        Ok(())
+    }
+
+    fn take_as_leader(&mut self, launch: u64) -> Result<Option<Manifest>, String> {
+        let directory = &self.settings.directory;
+        let placed = |cause| format!("{}: {cause}", directory.display());
+        let folder = Folder::take(directory).map_err(placed)?;
+        let found = Manifest::read(directory)?;
+        if let Some(found) = &found {
+            if !self.settings.resume {
+                let (name, what) = (manifest::NAME, if found.result.is_some() { "a result" } else { "a checkpoint" });
+                return Err(placed(format!("there is {what} here; give --resume, or remove {name} to start afresh")));
+            }
+            found.check_identity(&self.manifest.identity).map_err(placed)?;
+            found.check_files(directory)?;
+        }
+        folder.sweep(found.as_ref().unwrap_or(&self.manifest));
+        std::fs::write(self.path(&FileName::new(launch, 0, 0)), [])
+            .map_err(|error| placed(format!("cannot write checkpoints there: {error}")))?;
+        self.folder = Some(folder);
+        Ok(found)
+    }
+}
