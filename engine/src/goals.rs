@@ -1,5 +1,7 @@
 //! What a search is asked to find out, and what it found.
 
+use std::path::PathBuf;
+
 use statemill_model::Expr;
 
 /// How successors are computed. The results are the same.
@@ -27,6 +29,17 @@ pub struct Goals {
     /// Build the graph, with these atoms.
     pub atoms: Option<Vec<Expr>>,
     pub execution: Execution,
+    /// Without it, the search stays in memory however large it grows.
+    pub room: Option<Room>,
+}
+
+/// Where one worker's search keeps its states. The results do not depend on it.
+#[derive(Clone, Debug)]
+pub struct Room {
+    /// The bytes that it may keep in memory.
+    pub memory: usize,
+    /// An existing directory for the rest.
+    pub work_dir: PathBuf,
 }
 
 /// The least state, in the order of packed words, of the first level where something was seen.

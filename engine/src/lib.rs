@@ -28,5 +28,5 @@ mod watch;
 
 pub use actions::Numberer;
 pub use explore::{Exploration, explore, explore_labelled};
-pub use goals::{Execution, Findings, Goals, ProbeFindings, Sighting};
+pub use goals::{Execution, Findings, Goals, ProbeFindings, Room, Sighting};
 pub use space::StateSpace;
