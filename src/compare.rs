@@ -69,6 +69,11 @@ impl Comparison {
             Compared { second_model: second_record.model, equivalent: None, explanation: None, unexplained: None };
         // A runtime error cuts off behaviour, and with it any verdict.
         if !worker.any(!record.errors.is_empty()) {
+            // A misspelt pattern hides just what was to be compared, and the inputs would pass as equivalent.
+            if let Some(pattern) = hiding.keeps_nothing(&both.labels) {
+                let advice = "a pattern must match a whole label, without its quotes";
+                return Err(Refusal(format!("--keep `{pattern}` keeps no action of either input; {advice}")));
+            }
             record.quotient = Some(self.decide(worker, &mut meter, both, initial, &mut compared));
         }
         record.compared = Some(compared);
@@ -130,7 +135,8 @@ fn side_by_side(worker: &mut Worker, systems: [System; 2]) -> (System, [Vec<Loca
         };
         let shifted_own = |state| lts.numbering.local(shifted(lts.numbering.global(state)));
         for state in lts.states() {
-            names.push(2 * lts.names.get(state.index()) + side as u64);
+            // The sides may share names, which here only choose the member that stands for a block.
+            names.push(lts.names.get(state.index()));
             let source = shifted_own(state);
             for (action, target) in lts.steps(state) {
                 edges.add_edge(source, actions[action.0 as usize], shifted(lts.id(target)));

@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use crate::run::{Folder, Outcome, statemill};
 
-const LATE_CHOICE: &str = "des (0,3,3)\n(0,coin,1)\n(1,tea,2)\n(1,\"pour(coffee, 2)\",2)\n";
-const EARLY_CHOICE: &str = "des (3,4,4)\n(3,coin,1)\n(3,coin,2)\n(1,tea,0)\n(2,\"pour(coffee, 2)\",0)\n";
+// Workers share a small file only if most of its state numbers are unused.
+const LATE_CHOICE: &str = "des (0,3,1000000)\n(0,coin,1)\n(1,tea,2)\n(1,\"pour(coffee, 2)\",2)\n";
+const EARLY_CHOICE: &str = "des (3,4,1000000)\n(3,coin,1)\n(3,coin,2)\n(1,tea,0)\n(2,\"pour(coffee, 2)\",0)\n";
 
 fn compare(texts: [&str; 2], options: &[&str]) -> Outcome {
     let folder = Folder::new();
@@ -51,6 +52,31 @@ fn the_options_choose_what_is_seen() {
         let outcome = compare([plain, busy], &Vec::from_iter(options.split(' ').chain(["--json"])));
         assert_eq!(verdict(&outcome), (i32::from(!is_equivalent), json!(is_equivalent)), "{options}");
         assert_eq!(outcome.record()["explanation"].is_null(), is_equivalent, "{options}");
+    }
+}
+
+#[test]
+fn a_pattern_that_keeps_nothing_is_refused() {
+    let texts = ["des (0,2,2)\n(0,\"a(1)\",1)\n(0,c,1)\n", "des (0,2,2)\n(0,b,1)\n(0,c,1)\n"];
+    compare(texts, &["--keep", "a"]).assert_refused("--keep `a` keeps no action");
+    compare(texts, &["--keep", "c", "--keep", "a(1)"]).assert_refused("--keep `a(1)` keeps no action");
+    assert_eq!(["a.*", "b", "c"].map(|pattern| compare(texts, &["--keep", pattern]).status), [1, 1, 0]);
+}
+
+#[test]
+fn rings_that_all_workers_share_are_told_apart_by_one_step() {
+    let ring = |states: u64, stride: u64, last: &str| {
+        let label = |state| if state + 1 == states { last } else { ["a", "b"][state as usize % 2] };
+        let line = |state| format!("({},{},{})\n", state * stride, label(state), (state + 1) % states * stride);
+        format!("des (0,{states},{})\n{}", states * stride, String::from_iter((0..states).map(line)))
+    };
+    // The first has state numbers of all 64 bits.
+    let first = ring(40, u64::MAX / 40, "b");
+    for threads in ["1", "2", "3"] {
+        let options = ["--json", "--threads", threads];
+        assert_eq!(verdict(&compare([&first, &ring(26, 1 << 20, "b")], &options)), (0, json!(true)));
+        let outcome = compare([&first, &ring(26, 1 << 20, "c")], &options);
+        assert_eq!((outcome.status, &outcome.record()["explanation"]["depth"]), (1, &json!(26)));
     }
 }
 
