@@ -8,10 +8,11 @@ use statemill_cluster::Worker;
 use statemill_graph::{Action, LocalId, LtsBuilder, NarrowVec, StateId};
 use statemill_language::Request;
 use statemill_partition::{
-    Equivalence, Explanation, Limits, Mismatch, Options, Unexplained, action_text, distinguish, minimize,
+    Equivalence, Explanation, Limits, Mismatch, Unexplained, action_text, distinguish, minimize,
 };
 
 use crate::input::Input;
+use crate::budget;
 use crate::meter::{Meter, Phase};
 use crate::record::{Compared, Difference, ModelError, QuotientSize, Unmatched};
 use crate::system::System;
@@ -89,7 +90,8 @@ impl Comparison {
         initial: [Vec<LocalId>; 2],
         compared: &mut Compared,
     ) -> QuotientSize {
-        let quotient = minimize(worker, lts, &Options::new(self.equivalence, []));
+        let options = budget::for_refinement(worker, self.equivalence, []);
+ let quotient = minimize(worker, lts, &options);
         let blocks = initial.map(|states| {
             let own: Vec<_> = states.into_iter().map(|state| quotient.block(state).0).collect();
             Vec::from_iter(worker.all_gather(&own).into_iter().flatten().map(StateId).collect::<BTreeSet<_>>())

@@ -11,6 +11,7 @@
 //! assert_eq!(record.properties[0].verdict, Verdict::Violated);
 //! ```
 
+mod budget;
 mod check;
 mod compare;
 mod errors;

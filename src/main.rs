@@ -2,8 +2,10 @@
 
 mod cli;
 
+use statemill_storage::memory::Allocator;
+
 #[global_allocator]
-static ALLOCATOR: statemill_storage::Allocator = statemill_storage::Allocator;
+static ALLOCATOR: Allocator = Allocator;
 
 fn main() -> std::process::ExitCode {
     cli::main().into()

@@ -89,7 +89,7 @@ impl Meter {
             threads: 1,
             states: self.owned_states,
             peak_memory_bytes: process_memory("VmHWM:"),
-            disk_bytes: 0,
+            disk_bytes: statemill_storage::memory::peak_paged_bytes(),
             sent_bytes: traffic.sent_bytes,
             messages: traffic.messages,
             seconds: ByPhase::from(self.spent),

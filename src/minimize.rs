@@ -6,8 +6,9 @@ use statemill_aut::{OutputFile, check_writable};
 use statemill_cluster::Worker;
 use statemill_language::Provenance;
 use statemill_model::{Expr, Formula, Question, Specification};
-use statemill_partition::{Equivalence, Options};
+use statemill_partition::{Equivalence};
 
+use crate::budget;
 use crate::meter::{Meter, Phase};
 use crate::plan;
 use crate::record::QuotientSize;
@@ -64,9 +65,13 @@ pub(crate) fn run(
 ) -> Result<(), Refusal> {
     meter.begin(worker, Phase::Minimize);
     let blocks_file = files.blocks.as_ref().map(|path| (path, lts.names.clone()));
-    let options = Options::new(equivalence, 0..lts.atoms.len());
+    let options = budget::for_refinement(worker, equivalence, 0..lts.atoms.len());
     let quotient = statemill_partition::minimize(worker, lts, &options);
     record.quotient = Some(QuotientSize::of(&quotient, equivalence));
+    // Without the steps that fail, a saved quotient would pass checks that the model does not.
+    if worker.any(!record.errors.is_empty()) {
+        return Ok(());
+    }
     meter.begin(worker, Phase::Write);
     if let Some((path, names)) = blocks_file {
         statemill_aut::write_blocks(worker, path, &names, &quotient.blocks, &quotient.lts)?;

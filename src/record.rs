@@ -63,7 +63,7 @@ impl Record {
         }
         let any = |verdict| self.properties.iter().any(|answer| answer.verdict == verdict);
         // A witness may be found before a runtime error cuts the search short.
-        let has_error = !self.properties.is_empty() && !self.errors.is_empty();
+        let has_error = (!self.properties.is_empty() || self.quotient.is_some()) && !self.errors.is_empty();
         match (any(Verdict::Violated), any(Verdict::Unknown) || self.stopped.is_some() || has_error || self.met_limit())
         {
             (true, _) => 1,
@@ -109,7 +109,7 @@ pub struct QuotientSize {
 impl QuotientSize {
     pub(crate) fn of(quotient: &Quotient, Equivalence { kind, divergence }: Equivalence) -> Self {
         let (states, transitions) = (quotient.lts.total_states, quotient.lts.total_edges);
-        Self { equivalence: kind.name(), divergence, states, transitions, rounds: quotient.rounds, k: None }
+        Self { equivalence: kind.name(), divergence, states, transitions, rounds: quotient.rounds, k: quotient.k }
     }
 }
 

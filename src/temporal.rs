@@ -5,8 +5,9 @@
 use statemill_checker::{self as checker, Checker, Path, QuotientKind, holds_on_lasso, lift};
 use statemill_cluster::Worker;
 use statemill_graph::{Graph, LocalId, Lts};
-use statemill_partition::{Equivalence, Options, minimize};
+use statemill_partition::{Equivalence, minimize};
 
+use crate::budget;
 use crate::meter::{Meter, Phase};
 use crate::plan::Temporal;
 use crate::record::{Answer, QuotientSize};
@@ -77,7 +78,8 @@ impl Space<'_> {
         let (name, divergence) = (equivalence.kind.name(), equivalence.divergence);
         let key = |state| self.states.key(state);
         let lts = Lts::from_graph(worker, self.graph, self.graph.states().map(key).collect());
-        let quotient = minimize(worker, lts, &Options::new(equivalence, atoms));
+        let options = budget::for_refinement(worker, equivalence, atoms);
+ let quotient = minimize(worker, lts, &options);
         let (states, transitions) = (quotient.lts.total_states, quotient.lts.total_edges);
         if record.quotient.as_ref().is_none_or(|earlier| earlier.states < states) {
             let rounds = quotient.rounds;

@@ -29,6 +29,7 @@ pub struct Cluster {
 
 impl Cluster {
     /// Joins the other tasks of the launch. A single task does without MPI, which is slow to start.
+    /// To be called before any thread is started.
     pub fn join(launch: Launch) -> Result<Self, LaunchError> {
         if launch.tasks > 1 { Self::join_mpi(launch.tasks) } else { Ok(Self::new(0, 1, None)) }
     }
@@ -72,7 +73,8 @@ impl Cluster {
         self.all_gather(&value).swap_remove(0)
     }
 
-    fn all_gather<T: Serialize + DeserializeOwned + Send + Sync>(&mut self, value: &T) -> Vec<T> {
+    /// Every rank's value, on every rank.
+    pub fn all_gather<T: Serialize + DeserializeOwned + Send + Sync>(&mut self, value: &T) -> Vec<T> {
         let one_thread = Placement { threads: 1, crowded: true, warning: None };
         self.run(&one_thread, |worker| worker.all_gather_values(value)).remove(0)
     }

@@ -33,6 +33,12 @@ unsafe impl Send for Mpi {}
 impl Mpi {
     /// Starts MPI, and gives this process's rank and the number of ranks.
     pub fn start() -> Result<(Self, usize, usize), LaunchError> {
+        // Open MPI spends a fifth of a second looking for networks that a job on one node does not need.
+        let [here, all] = ["OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_SIZE"].map(std::env::var_os);
+        if here.is_some() && here == all && std::env::var_os("OMPI_MCA_pml").is_none() {
+            // SAFETY: a program joins its job before it starts any thread.
+            unsafe { std::env::set_var("OMPI_MCA_pml", "ob1") };
+        }
         let (universe, threading) = mpi::initialize_with_threading(Threading::Serialized).expect("MPI starts once");
         if threading < Threading::Serialized {
             return Err(LaunchError::NoThreads);

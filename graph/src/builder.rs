@@ -6,7 +6,8 @@ use statemill_cluster::Worker;
 use crate::adjacency::RowFiller;
 use crate::{Action, Adjacency, Graph, LocalId, NarrowVec, StateId};
 
-/// Chunks are given back one by one as the rows fill, so edges are not held twice over.
+/// Chunks are given back one by one as the rows fill, so edges are not held twice over. Later ones are larger, as a
+/// process can have only so many mappings.
 const CHUNK_EDGES: usize = 1 << 20;
 
 #[derive(Default)]
@@ -33,7 +34,7 @@ impl GraphBuilder {
         }
         chunk.sources.push(source.0);
         chunk.targets.push(target);
-        if chunk.targets.len() == CHUNK_EDGES {
+        if chunk.targets.len() == CHUNK_EDGES << (self.full.len() / 128) {
             self.full.push(std::mem::take(chunk));
         }
     }

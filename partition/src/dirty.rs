@@ -1,6 +1,10 @@
 //! The states that have to be signed again.
+//!
+//! Heavy blocks wait until the others are stable. A state with an edge to each state of a long chain would otherwise
+//! be signed, at the cost of all its edges, in every round.
 
 use fixedbitset::FixedBitSet;
+use statemill_cluster::Worker;
 use statemill_graph::{LocalId, Lts, Near, Steps, Sweep, Worklist};
 
 use crate::partition::Partition;
@@ -10,13 +14,16 @@ const SCANS: u32 = 8;
 
 pub(crate) struct Dirty {
     states: Worklist,
+    postponed: Worklist,
+    takes_postponed: bool,
     is_everything: bool,
     scans: u32,
 }
 
 impl Dirty {
     pub fn everything(lts: &Lts) -> Self {
-        Self { states: Worklist::new(lts.len(), Sweep::Ascending), is_everything: true, scans: 0 }
+        let [states, postponed] = [(); 2].map(|()| Worklist::new(lts.len(), Sweep::Ascending));
+        Self { states, postponed, takes_postponed: false, is_everything: true, scans: 0 }
     }
 
     #[inline]
@@ -48,7 +55,7 @@ impl Dirty {
         }
     }
 
-    /// Moves them all to `states`, less those that are alone in their block.
+    /// Moves those that are due to `states`, less those that are alone in their block.
     #[inline]
     pub fn take(&mut self, partition: &Partition, states: &mut Vec<LocalId>) {
         states.clear();
@@ -60,5 +67,15 @@ impl Dirty {
         if std::mem::take(&mut self.is_everything) {
             states.extend(partition.unsettled());
         }
+        states.extract_if(.., |state| partition.is_heavy(*state)).for_each(|state| self.postponed.insert(state));
+        if std::mem::take(&mut self.takes_postponed) {
+            states.extend(std::iter::from_fn(|| self.postponed.pop()));
+        }
+    }
+
+    /// Makes the states of heavy blocks due, and says whether any worker has one. Collective.
+    pub fn resume_postponed(&mut self, worker: &mut Worker) -> bool {
+        self.takes_postponed = worker.any(!self.postponed.is_empty());
+        self.takes_postponed
     }
 }

@@ -54,16 +54,17 @@ pub(crate) struct Grouping {
     slice: Slice,
     /// The states whose signatures were outside the slice.
     pub passed_over: Vec<LocalId>,
+    may_break_off: bool,
     /// Whether the round was broken off, because some worker's table passed its limit.
     pub is_short: bool,
 }
 
 impl Grouping {
-    pub fn new(worker: &Worker) -> Self {
+    pub fn new(worker: &Worker, signature_bytes: usize) -> Self {
         Self {
             me: worker.id(),
             workers: worker.count() as u64,
-            table: Table::new(),
+            table: Table::new(signature_bytes),
             groups: Groups::new(worker),
             signed: Vec::new(),
             staged: Vec::new(),
@@ -75,13 +76,15 @@ impl Grouping {
             unanswered: 0,
             slice: Slice::WHOLE,
             passed_over: Vec::new(),
+            may_break_off: false,
             is_short: false,
         }
     }
 
-    /// Begins a round that takes the signatures of `slice`, as long as they fit in `limit` bytes.
-    pub fn begin(&mut self, slice: Slice, limit: usize) {
-        self.table.clear(limit);
+    /// Begins a round that takes the signatures of `slice`, and may be broken off if they do not fit.
+    pub fn begin(&mut self, slice: Slice, may_break_off: bool) {
+        self.may_break_off = may_break_off;
+        self.table.clear();
         self.groups.clear();
         self.signed.clear();
         self.waiting.clear();
@@ -101,7 +104,7 @@ impl Grouping {
             for batch in batches.by_ref().take(STEP_STATES / BATCH) {
                 stage(batch, self);
                 self.submit(worker);
-                if self.table.is_overfull() {
+                if self.is_overfull() {
                     break;
                 }
             }
@@ -109,6 +112,11 @@ impl Grouping {
                 return;
             }
         }
+    }
+
+    #[inline]
+    fn is_overfull(&self) -> bool {
+        self.may_break_off && self.table.bytes() > self.table.limit
     }
 
     /// From now on, each submitted state comes out of [`next_grouped`](Self::next_grouped).
@@ -229,10 +237,10 @@ impl Grouping {
     pub fn finish_step(&mut self, worker: &mut Worker, busy: bool, mut notice: impl FnMut([u64; 2])) -> bool {
         let busy = busy || self.unanswered > 0 || !self.grouped.is_empty();
         if self.workers == 1 {
-            self.is_short = self.table.is_overfull();
+            self.is_short = self.is_overfull();
             return busy && !self.is_short;
         }
-        let tally = [busy, self.table.is_overfull()].map(u64::from);
+        let tally = [busy, self.is_overfull()].map(u64::from);
         let receive = |mut batch: &[u64]| {
             while let [head, second, ..] = *batch {
                 let mut length = 2;

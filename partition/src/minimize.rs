@@ -25,7 +25,7 @@ pub struct Options {
 
 impl Options {
     pub fn new(equivalence: Equivalence, atoms: impl IntoIterator<Item = usize>) -> Self {
-        Self { equivalence, atoms: atoms.into_iter().collect(), gather_limit: 1 << 26, signature_bytes: usize::MAX }
+        Self { equivalence, atoms: atoms.into_iter().collect(), gather_limit: 1 << 26, signature_bytes: 16 << 30 }
     }
 }
 

@@ -18,6 +18,8 @@ pub(crate) struct Partition {
     blocks: NarrowVec,
     /// States that are known to be alone in their block, and so are never signed again.
     settled: FixedBitSet,
+    /// The members of blocks with long signatures.
+    heavy: FixedBitSet,
     splitter: Splitter,
     members: Members,
     /// Empty between splits.
@@ -34,6 +36,7 @@ impl Partition {
         Self {
             blocks,
             settled: FixedBitSet::with_capacity(lts.len()),
+            heavy: FixedBitSet::with_capacity(lts.len()),
             block_count: sizes.len() as u64,
             splitter: Splitter::new(lts.numbering, sizes),
             members: Members::default(),
@@ -48,7 +51,7 @@ impl Partition {
         let sizes = Some(lts.total_states).filter(|&states| worker.is_leader() && states > 0).into_iter().collect();
         let mut partition = Self::new(lts, NarrowVec::zeros(lts.near_len()), sizes);
         if !atoms.is_empty() {
-            let mut grouping = Grouping::new(worker);
+            let mut grouping = Grouping::new(worker, 0);
             let sign = |state: LocalId, signature: &mut Vec<u64>| {
                 let add_bit = |bits, &atom: &usize| bits << 1 | u64::from(lts.atoms[atom][state.index()]);
                 signature.push(0);
@@ -90,6 +93,11 @@ impl Partition {
         self.settled.contains(state.index())
     }
 
+    #[inline(always)]
+    pub fn is_heavy(&self, state: LocalId) -> bool {
+        self.heavy.contains(state.index())
+    }
+
     pub fn unsettled(&self) -> impl Iterator<Item = LocalId> {
         self.settled.zeroes().map(|state| LocalId(state as u32))
     }
@@ -102,6 +110,8 @@ impl Partition {
             let outcome = Outcome(grouping.table.note(entry));
             if outcome.is_alone() {
                 self.settled.insert(state.index());
+            } else if outcome.is_heavy() != self.is_heavy(state) {
+                self.heavy.toggle(state.index());
             }
             if let Some(block) = outcome.new_block() {
                 self.moving.push(state.into());

@@ -48,16 +48,19 @@ impl Refinement {
     fn rounds<S: Signer>(&mut self, mut signer: S, worker: &mut Worker, lts: &Lts, partition: &mut Partition) -> bool {
         let size = lts.total_states + lts.total_edges;
         let may_gather = worker.count() > 1 && size <= self.gather_limit;
-        let (mut dirty, mut window, mut grouping) = (Dirty::everything(lts), Window::new(), Grouping::new(worker));
+        let (mut dirty, mut window, mut grouping) = (Dirty::everything(lts), Window::new(), Grouping::new(worker, self.signature_bytes));
         let (mut states, mut thin_rounds) = (Vec::new(), 0);
         while !may_gather || thin_rounds * ROUND_WORTH <= size {
             dirty.take(partition, &mut states);
             if !window.select(worker, partition, &mut states, &mut dirty) {
+                if dirty.resume_postponed(worker) {
+                    continue;
+                }
                 return true;
             }
             self.k = window.last_k.or(self.k);
             self.report(worker, partition, &window);
-            grouping.begin(window.slice, if window.is_unlimited { usize::MAX } else { self.signature_bytes });
+            grouping.begin(window.slice, !window.is_unlimited);
             signer.sign(worker, lts, partition, &states, &mut grouping);
             if grouping.is_short {
                 states.iter().for_each(|&state| dirty.add(state));
@@ -68,7 +71,7 @@ impl Refinement {
 
             let moving = partition.split(worker, lts, &mut grouping);
             self.rounds += u64::from(moving > 0);
-            if partition.block_count == lts.total_states || moving == 0 && window.k().is_none() {
+            if partition.block_count == lts.total_states || moving == 0 && window.k().is_none() && !dirty.resume_postponed(worker) {
                 partition.make_moves();
                 return true;
             }

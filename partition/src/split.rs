@@ -12,18 +12,26 @@ use crate::table::{EntryId, GroupId};
 /// To move the states that were not signed, all workers must be told. That pays only for a group larger than this.
 const EVICTION_SLACK: u64 = 4;
 
-/// What becomes of a group: its block if that is new, a bit for whether it is, and a bit for having one member.
+/// A block whose signature has more words than this is *heavy*.
+const LIGHT_WORDS: usize = 64;
+
+/// What becomes of a group: its block if that is new, then bits for whether it is, is heavy, and has one member.
 #[derive(Clone, Copy)]
 pub(crate) struct Outcome(pub u64);
 
 impl Outcome {
-    fn new(new_block: Option<StateId>, size: u64) -> Self {
-        Self(new_block.map_or(0, |block| block.0 << 2 | 2) | u64::from(size == 1))
+    fn new(new_block: Option<StateId>, signature: &[u64], size: u64) -> Self {
+        Self(new_block.map_or(0, |block| block.0 << 3 | 4) | u64::from(signature.len() > LIGHT_WORDS) << 1 | u64::from(size == 1))
     }
 
     #[inline]
     pub fn new_block(self) -> Option<StateId> {
-        (self.0 & 2 != 0).then_some(StateId(self.0 >> 2))
+        (self.0 & 4 != 0).then_some(StateId(self.0 >> 3))
+    }
+
+    #[inline]
+    pub fn is_heavy(self) -> bool {
+        self.0 & 2 != 0
     }
 
     #[inline]
@@ -141,11 +149,11 @@ impl Splitter {
         courier.finish([], learn);
     }
 
-    fn announce_outcomes(&mut self, worker: &mut Worker, Grouping { table, .. }: &mut Grouping) -> u64 {
-        for group in &mut self.groups {
+    fn announce_outcomes(&mut self, worker: &mut Worker, Grouping { table, groups, .. }: &mut Grouping) -> u64 {
+        for (group, &entry) in self.groups.iter_mut().zip(&groups.entries) {
             let (size, keeps_block) = (*group / 2, *group % 2 == 1);
             let new_block = (!keeps_block).then(|| add_block(&mut self.sizes, &mut self.contest_of, size));
-            *group = Outcome::new(new_block.map(|block| self.numbering.global(block)), size).0;
+            *group = Outcome::new(new_block.map(|block| self.numbering.global(block)), table.signature(entry), size).0;
         }
         let mut learn = |[entry, outcome]: [u64; 2]| table.set_note(EntryId(entry as u32), outcome);
         let mut courier = Courier::new(worker);

@@ -1,7 +1,7 @@
 //! The distinct signatures that one worker has met in a round. They are compared whole; hashes only find them.
 
 use statemill_cluster::{Worker, WorkerId};
-use statemill_storage::prefetch;
+use statemill_storage::{memory, prefetch};
 
 const LEAST_SLOTS: usize = 16;
 /// Before each signature: its length and the number of local states that have it, then its note.
@@ -21,31 +21,31 @@ pub(crate) struct Table {
     entries: usize,
     /// The low half of a hash, then its entry; 0 while free. At most half are in use.
     slots: Vec<u64>,
-    limit: usize,
+    /// In bytes. Past it, the table may be paged.
+    pub limit: usize,
 }
 
 impl Table {
-    pub fn new() -> Self {
-        Self { words: Vec::new(), entries: 0, slots: vec![0; LEAST_SLOTS], limit: usize::MAX }
+    pub fn new(limit: usize) -> Self {
+        Self { words: Vec::new(), entries: 0, slots: vec![0; LEAST_SLOTS], limit }
     }
 
     /// The index starts at the size that the last round needed, so clearing costs no more than that round did.
-    pub fn clear(&mut self, limit: usize) {
-        self.limit = limit;
+    pub fn clear(&mut self) {
         self.words.clear();
         self.slots.clear();
-        self.slots.resize((2 * std::mem::take(&mut self.entries)).next_power_of_two().max(LEAST_SLOTS), 0);
+        // What a round without a limit has grown may be paged.
+        if size_of_val(self.words.spare_capacity_mut()) / 2 > self.limit {
+            (self.words, self.slots, self.entries) = Default::default();
+        }
+        let slots = (2 * std::mem::take(&mut self.entries)).next_power_of_two().max(LEAST_SLOTS);
+        memory::pinned(|| self.slots.resize(slots, 0));
     }
 
     /// With the most slots that its entries can have.
     #[inline]
     pub fn bytes(&self) -> usize {
         (self.words.len() + 4 * self.entries) * size_of::<u64>()
-    }
-
-    #[inline]
-    pub fn is_overfull(&self) -> bool {
-        self.bytes() > self.limit
     }
 
     #[inline(always)]
@@ -76,6 +76,9 @@ impl Table {
             }
             at = (at + 1) & (self.slots.len() - 1);
         }
+        if self.words.capacity() < self.words.len() + HEADER_WORDS + signature.len() {
+            self.reserve(HEADER_WORDS + signature.len());
+        }
         self.words.extend([(signature.len() as u64) << 32, 0]);
         let entry = u32::try_from(self.words.len()).expect("a worker's signatures of a round take less than 32 GiB");
         self.words.extend(signature.iter().copied());
@@ -87,10 +90,22 @@ impl Table {
         (EntryId(entry), true)
     }
 
+    /// Memory for the table is not paged while it keeps to its limit.
+    fn allocate<T>(is_within_limit: bool, allocate: impl FnOnce() -> T) -> T {
+        if is_within_limit { memory::pinned(allocate) } else { allocate() }
+    }
+
+    #[cold]
+    fn reserve(&mut self, words: usize) {
+        let room = (self.limit / size_of::<u64>()).saturating_sub(self.words.len());
+        let more = if room > 0 { self.words.len().min(room) } else { self.words.len() / 4 };
+        Self::allocate(room > 0, || self.words.reserve_exact(more.max(words)));
+    }
+
     #[cold]
     fn grow(&mut self) {
         let factor = if self.slots.len() < 1 << 16 { 4 } else { 2 };
-        let larger = vec![0; factor * self.slots.len()];
+        let larger = Self::allocate(self.bytes() / 2 <= self.limit, || vec![0; factor * self.slots.len()]);
         for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|&slot| slot != 0) {
             let mut at = self.home((slot >> 32) as u32);
             while self.slots[at] != 0 {

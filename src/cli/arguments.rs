@@ -177,6 +177,8 @@ pub struct RunOptions {
     /// Show no progress
     #[arg(long, short, help_heading = "Output")]
     pub quiet: bool,
+    #[command(flatten)]
+    pub memory: super::memory::MemoryOptions,
 }
 
 impl ModelOptions {

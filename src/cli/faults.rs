@@ -2,6 +2,7 @@
 
 use statemill_cluster::{Cluster, host_name};
 use statemill_storage::OutOfMemory;
+use statemill_storage::memory::{Shortage, budget};
 
 use super::output::to_stderr;
 
@@ -12,8 +13,7 @@ pub fn end_job_on_panic() {
     let describe = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         if let Some(shortage) = panic.payload().downcast_ref::<OutOfMemory>() {
-            to_stderr(format_args!("error: {} refused {} more MiB of memory", host_name(), shortage.bytes >> 20));
-            Cluster::abort(INCOMPLETE);
+            give_up(Shortage { bytes: shortage.bytes, disk: None });
         }
         describe(panic);
         to_stderr(format_args!(
@@ -22,4 +22,16 @@ pub fn end_job_on_panic() {
         ));
         Cluster::abort(INTERNAL_FAULT);
     }));
+}
+
+pub fn give_up(Shortage { bytes, disk }: Shortage) -> ! {
+    let (host, mebibytes) = (host_name(), bytes.div_ceil(1 << 20));
+    match disk.zip(budget()) {
+        Some((error, budget)) => {
+            let folder = budget.work_dir.display();
+            to_stderr(format_args!("error: cannot spill {mebibytes} MiB to {folder} on {host}: {error}; try another --work-dir"));
+        }
+        None => to_stderr(format_args!("error: host {host} refused {mebibytes} more MiB of memory; try a lower --memory")),
+    }
+    Cluster::abort(INCOMPLETE)
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod compare;
 mod faults;
+mod memory;
 mod monitor;
 mod output;
 mod stepping;
@@ -88,6 +89,7 @@ fn run_on_workers(
 ) -> Result<u8, Refusal> {
     let is_first = cluster.rank() == 0;
     let placement = cluster.place(options.threads.map(usize::from));
+    options.memory.impose(cluster, &placement)?;
     let output = is_first.then(|| Output::prepare(options)).transpose();
     if cluster.broadcast(output.is_err()) {
         return output.map(|_| BAD_INPUT);

@@ -9,10 +9,10 @@
 //! assert_eq!(numbers, [0, 1, 0]);
 //! ```
 
-mod allocator;
 mod hash;
 mod huge_vec;
 mod index;
+pub mod memory;
 mod prefetch;
 mod records;
 mod segment;
@@ -21,7 +21,6 @@ mod table;
 mod whole_file;
 mod width;
 
-pub use allocator::Allocator;
 pub use hash::hash_state;
 pub use huge_vec::{HugeVec, OutOfMemory};
 pub use prefetch::prefetch;

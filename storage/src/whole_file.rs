@@ -2,13 +2,14 @@
 
 use std::fs::{File, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
 /// Written under a temporary name beside its target, and removed if dropped before [`commit`](Self::commit).
 /// A target that is no regular file, such as `/dev/null` or a pipe, is written directly: renaming would replace it.
+/// So is the file that standard output or error goes to.
 pub struct WholeFile {
     file: File,
     renaming: Option<(TempPath, PathBuf)>,
@@ -17,7 +18,7 @@ pub struct WholeFile {
 impl WholeFile {
     pub fn create(path: &Path) -> io::Result<Self> {
         if is_special(path)? {
-            return Ok(Self { file: File::options().write(true).open(path)?, renaming: None });
+            return Ok(Self { file: File::options().append(true).open(path)?, renaming: None });
         }
         // Through a symbolic link, the file that it names is replaced.
         let target = if path.exists() { path.canonicalize()? } else { std::path::absolute(path)? };
@@ -30,6 +31,9 @@ impl WholeFile {
             kind => kind.into(),
         });
         let (file, temporary) = created?.into_parts();
+        if let Ok(replaced) = target.metadata() {
+            file.set_permissions(replaced.permissions())?;
+        }
         Ok(Self { file, renaming: Some((temporary, target)) })
     }
 
@@ -51,7 +55,9 @@ fn is_special(path: &Path) -> io::Result<bool> {
     if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
         return Err(ErrorKind::IsADirectory.into());
     }
-    Ok(path.exists() && !path.is_file())
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    let is_log = ["/dev/stdout", "/dev/stderr"].into_iter().any(|log| identity(Path::new(log)) == identity(path));
+    Ok(path.exists() && (!path.is_file() || is_log))
 }
 
 impl Write for WholeFile {

@@ -2,8 +2,9 @@
 
 use crate::run::{Folder, statemill};
 
-/// A buffer of one place with an idle step, written twice over. State 1 is unreachable.
-const BUFFER: &str = "des (5,7,7)\n(5,put,2)\n(2,i,3)\n(3,get,6)\n(6,put,4)\n(4,i,0)\n(0,get,5)\n(1,junk,5)\n";
+/// A buffer of one place with an idle step, written twice over. State 1 is unreachable. The header's many states
+/// spread it over the workers.
+const BUFFER: &str = "des (5,7,1000000)\n(5,put,2)\n(2,i,3)\n(3,get,6)\n(6,put,4)\n(4,i,0)\n(0,get,5)\n(1,junk,5)\n";
 
 /// What the command writes to `-o`, which no number of threads may change.
 #[track_caller]
@@ -120,4 +121,33 @@ fn ranks_write_the_file_of_one_process() {
     assert_eq!(crate::run::on_ranks(2, &["explore", model, "-o", &space]).status, 0);
     assert_eq!(crate::run::on_ranks(3, &["minimize", &space, "-o", &quotient]).status, 0);
     assert!(std::fs::read_to_string(quotient).unwrap() == written(&["minimize", model]));
+}
+
+#[test]
+fn rates_are_refused() {
+    let folder = Folder::new();
+    let file = folder.write("m.aut", "des (0,2,3)\n(0,\"rate 1.0\",1)\n(0,\"rate 1.0\",2)\n");
+    statemill(&["minimize", &file]).assert_refused("Markov chain");
+}
+
+#[test]
+fn a_model_with_a_runtime_error_leaves_no_quotient() {
+    let folder = Folder::new();
+    let model = folder.write("m.pml", "chan c = [2] of { bit }; byte a[2], i = 2; init { c!0; a[i] = 1; c!1 }");
+    assert_eq!(statemill(&["minimize", &model, "-o", &folder.path("out.aut")]).status, 3);
+    assert!(!std::fs::exists(folder.path("out.aut")).unwrap());
+}
+
+#[test]
+fn an_output_keeps_its_permissions_and_a_log_keeps_its_lines() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = Folder::new();
+    let (file, output, log) = (folder.write("m.aut", BUFFER), folder.write("out.aut", ""), folder.write("log", "before\n"));
+    std::fs::set_permissions(&output, PermissionsExt::from_mode(0o600)).unwrap();
+    let mut command = std::process::Command::new(crate::run::STATEMILL);
+    command.args(["minimize", &file, "-o", &output, "--blocks", "/dev/stdout"]);
+    assert!(command.stdout(std::fs::File::options().append(true).open(&log).unwrap()).status().unwrap().success());
+    assert_eq!(std::fs::metadata(output).unwrap().permissions().mode() & 0o777, 0o600);
+    let log = std::fs::read_to_string(log).unwrap();
+    assert!(log.starts_with("before\n0 ") && log.contains("Quotient"), "{log}");
 }

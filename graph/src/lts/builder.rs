@@ -8,7 +8,8 @@ use super::ghosts::GhostNumbers;
 use super::{Lists, Lts};
 use crate::{Action, LocalId, NarrowVec, Numbering, StateId};
 
-/// Chunks are given back one by one as the rows fill, so edges are not held twice over.
+/// Chunks are given back one by one as the rows fill, so edges are not held twice over. Later ones are larger, as a
+/// process can have only so many mappings.
 const CHUNK_EDGES: usize = 1 << 19;
 
 struct Chunk {
@@ -32,10 +33,15 @@ impl LtsBuilder {
         self.sources.push(source.0);
         self.targets.push(target.0);
         self.actions.push(action.0);
-        if self.sources.len() == CHUNK_EDGES {
+        if self.sources.len() == self.chunk_edges() {
             self.close_chunk();
-            (self.sources, self.targets) = (Vec::with_capacity(CHUNK_EDGES), NarrowVec::with_capacity(CHUNK_EDGES));
+            (self.sources, self.targets) = (Vec::with_capacity(self.chunk_edges()), NarrowVec::with_capacity(self.chunk_edges()));
         }
+    }
+
+    #[inline]
+    fn chunk_edges(&self) -> usize {
+        CHUNK_EDGES << (self.full.len() / 128)
     }
 
     #[cold]

@@ -3,15 +3,12 @@
 //! The sets of all that leads to a change are made again, successors first. What is left over leads to a cycle, and
 //! grows from nothing to its least fixpoint.
 
-use std::rc::Rc;
-
 use fixedbitset::FixedBitSet;
 use statemill_cluster::Worker;
 use statemill_graph::{LocalId, Lts, Near, STEP_STATES, Steps};
 
+use super::sets::{Sets, Span};
 use super::wave::Wave;
-
-type Set = Rc<[u64]>;
 
 /// In place of a set's length in a message.
 const UNCHANGED: u64 = u64::MAX;
@@ -26,8 +23,7 @@ pub(super) struct Definition<Follows, Own> {
 }
 
 pub(super) struct Closure {
-    /// Of states and ghosts. Equal neighbours share theirs.
-    sets: Vec<Set>,
+    sets: Sets,
     wave: Wave,
     is_done: FixedBitSet,
     /// The states and ghosts whose sets the last update changed.
@@ -38,7 +34,7 @@ pub(super) struct Closure {
 impl Closure {
     pub fn new(lts: &Lts) -> Self {
         Self {
-            sets: vec![Set::default(); lts.near_len()],
+            sets: Sets::new(lts.near_len()),
             wave: Wave::new(lts),
             is_done: FixedBitSet::with_capacity(lts.near_len()),
             changed: Vec::new(),
@@ -48,7 +44,7 @@ impl Closure {
 
     #[inline]
     pub fn set(&self, near: Near) -> &[u64] {
-        &self.sets[near.index()]
+        self.sets.get(near)
     }
 
     /// Says that a state's own words, or which of its steps count, may have changed.
@@ -65,6 +61,7 @@ impl Closure {
         definition: &Definition<impl Fn(LocalId, Near) -> bool, impl Fn(LocalId, &mut Vec<u64>)>,
     ) {
         self.changed.clear();
+        self.sets.tidy();
         self.wave.spread(worker, lts, &definition.follows, |_| {});
         let mut undone = self.wave.members().len();
         self.evaluate_ready(worker, lts, definition, None, |this, near, has_changed| {
@@ -87,7 +84,8 @@ impl Closure {
         definition: &Definition<impl Fn(LocalId, Near) -> bool, impl Fn(LocalId, &mut Vec<u64>)>,
     ) {
         let undone = self.wave.members().iter().filter(|member| !self.is_done.contains(member.index()));
-        let before: Vec<_> = undone.map(|&near| (near, std::mem::take(&mut self.sets[near.index()]))).collect();
+        let before: Vec<_> = undone.map(|&near| (near, self.sets.span(near))).collect();
+        before.iter().for_each(|&(near, _)| self.sets.share(near, Span::default()));
         before.iter().filter_map(|(near, _)| lts.local(*near)).for_each(|state| self.touch(state));
         self.evaluate_ready(worker, lts, definition, definition.cycle_mark, |this, near, has_changed| {
             let sources = lts.sources(Steps::Internal).row(near.index()).iter().copied().map(LocalId);
@@ -96,7 +94,7 @@ impl Closure {
                 .for_each(|source| this.touch(source));
         });
         self.changed
-            .extend(before.into_iter().filter(|(near, set)| *set != self.sets[near.index()]).map(|(near, _)| near));
+            .extend(before.into_iter().filter(|&(near, span)| self.sets.words(span) != self.sets.get(near)).map(|(near, _)| near));
     }
 
     /// Makes the sets of ready states until no worker has one, and calls `made` for each and for its ghosts.
@@ -113,8 +111,8 @@ impl Closure {
             for _ in 0..STEP_STATES {
                 let Some(state) = self.wave.ready.pop() else { break };
                 let has_changed = self.evaluate(lts, definition, state, mark);
-                let set = &self.sets[state.index()];
-                let (length, words) = if has_changed { (set.len() as u64, &set[..]) } else { (UNCHANGED, &[][..]) };
+                let set = self.sets.get(state.into());
+                let (length, words) = if has_changed { (set.len() as u64, set) } else { (UNCHANGED, &[][..]) };
                 for (watcher, ghost) in lts.watchers(state) {
                     worker.send_with(watcher, |outbox| outbox.extend([ghost.0.into(), length].iter().chain(words)));
                     sent_words += 2 + words.len();
@@ -129,8 +127,7 @@ impl Closure {
                 while let [ghost, length, ref rest @ ..] = *batch {
                     batch = rest;
                     if length != UNCHANGED {
-                        self.sets[ghost as usize] =
-                            batch.split_off(..length as usize).expect("a set arrives whole").into();
+                        self.sets.set(Near(ghost as u32), batch.split_off(..length as usize).expect("a set arrives whole"));
                     }
                     made(self, Near(ghost as u32), length != UNCHANGED);
                 }
@@ -153,22 +150,22 @@ impl Closure {
         words.clear();
         own(state, words);
         words.extend(mark);
-        let mut largest: Option<&Set> = None;
+        let mut largest = Span::default();
         for (action, target) in lts.steps(state) {
-            let set = &sets[target.index()];
-            let is_new = largest.is_none_or(|largest| !Rc::ptr_eq(largest, set));
-            if Steps::Internal.include(state, action, target) && is_new && follows(state, target) {
-                words.extend_from_slice(set);
-                largest = largest.filter(|largest| largest.len() >= set.len()).or(Some(set));
+            let span = sets.span(target);
+            if Steps::Internal.include(state, action, target) && span != largest && follows(state, target) {
+                words.extend_from_slice(sets.words(span));
+                largest = std::cmp::max_by_key(largest, span, |span| span.length);
             }
         }
         // The stable sort merges the sorted runs that it finds.
         words.sort();
         words.dedup();
-        let has_changed = **words != *sets[state.index()];
-        if has_changed {
-            sets[state.index()] =
-                largest.filter(|set| set.len() == words.len()).map_or_else(|| words[..].into(), Rc::clone);
+        let has_changed = words != sets.get(state.into());
+        if has_changed && words.len() == largest.length {
+            sets.share(state.into(), largest);
+        } else if has_changed {
+            sets.set(state.into(), words);
         }
         has_changed
     }

@@ -7,6 +7,7 @@ mod closure;
 mod direct;
 mod inductive;
 mod saturated;
+mod sets;
 mod wave;
 
 use statemill_cluster::Worker;

@@ -81,3 +81,16 @@ fn unsigned_states_give_way_to_a_larger_group() {
         assert_eq!(outcome.quotient.states, 2 * length);
     }
 }
+
+/// Two hubs with an edge to every state of a chain stay together to the end, unless one lacks an edge.
+#[test]
+fn states_with_long_rows_wait_for_the_chain_that_they_lead_to() {
+    let length = 30_000;
+    for (missing, kind, layout) in [(0, Kind::Strong, (1, 1)), (1, Kind::Strong, (2, 1)), (1, Kind::Branching, (1, 1))] {
+        let chain = (1..length).map(|to| (to - 1, Action(1), to));
+        let hub = |hub: usize, missing: usize| (missing..length).map(move |to| (length + hub, Action(2), to));
+        let plain = graph(length + 2, chain.chain(hub(0, 0)).chain(hub(1, missing)), |_| true);
+        let outcome = run(&plain, layout, &Options::new(Equivalence { kind, divergence: false }, []));
+        assert_eq!(outcome.quotient.states, length + 1 + missing);
+    }
+}

@@ -1,18 +1,21 @@
-//! The program's allocator. A large block gets a mapping of its own, in huge pages: random access then rarely misses
-//! the TLB, growing it copies nothing, and freeing it gives the memory back at once.
+//! The program's allocator. A large block gets a mapping of its own. In memory that is in huge pages, so random access
+//! rarely misses the TLB; growing it copies nothing, and freeing it gives the memory back at once.
 #![allow(unsafe_code, reason = "an allocator hands out raw memory")]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr::null_mut;
+use std::sync::atomic::Ordering::Relaxed;
 
-const LARGE: usize = 1 << 20;
+use super::{IN_MEMORY, Shortage, budget, exceeded_by, paging};
+
+const LARGE: usize = 1 << 19;
 const PAGE: usize = 4096;
 const HUGE_PAGE: usize = 2 << 20;
 
 pub struct Allocator;
 
 fn is_large(size: usize, align: usize) -> bool {
-    cfg!(target_os = "linux") && size >= LARGE && align <= PAGE
+    size >= LARGE && align <= PAGE
 }
 
 /// Linux aligns a mapping to huge pages if its length is a multiple of them.
@@ -20,8 +23,8 @@ fn mapping_size(size: usize) -> usize {
     size.next_multiple_of(if size >= HUGE_PAGE { HUGE_PAGE } else { PAGE })
 }
 
-// SAFETY: a block's size and alignment alone decide where it comes from, and so how it is resized and freed. A mapping
-// is page-aligned, zeroed, and at least as long as asked for.
+// SAFETY: a block's size and alignment alone decide whether it is a mapping, and so how it is resized and freed. A
+// mapping is page-aligned, zeroed, and at least as long as asked for.
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
@@ -43,26 +46,28 @@ unsafe impl GlobalAlloc for Allocator {
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: the block came from the same place, with this size.
-        unsafe {
-            if is_large(layout.size(), layout.align()) {
-                libc::munmap(block.cast(), mapping_size(layout.size()));
-            } else {
-                System.dealloc(block, layout);
-            }
+        if !is_large(layout.size(), layout.align()) {
+            // SAFETY: the block came from there, with this layout.
+            return unsafe { System.dealloc(block, layout) };
         }
+        let bytes = mapping_size(layout.size());
+        if !paging::forget(block) {
+            IN_MEMORY.fetch_sub(bytes, Relaxed);
+        }
+        // SAFETY: the block is a mapping of this length, which the caller no longer uses.
+        unsafe { libc::munmap(block.cast(), bytes) };
     }
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+        let (old, new) = (mapping_size(layout.size()), mapping_size(new_size));
         // SAFETY: as in `dealloc`. A copy takes no more than either block holds.
         unsafe {
             match (is_large(layout.size(), layout.align()), is_large(new_size, layout.align())) {
                 (false, false) => System.realloc(block, layout, new_size),
-                #[cfg(target_os = "linux")]
-                (true, true) => {
-                    let (old, new) = (mapping_size(layout.size()), mapping_size(new_size));
-                    advised(libc::mremap(block.cast(), old, new, libc::MREMAP_MAYMOVE), new)
+                (true, true) if old == new => block,
+                (true, true) if !paging::is_paged(block) && (new < old || exceeded_by(new - old).is_none()) => {
+                    in_memory(libc::mremap(block.cast(), old, new, libc::MREMAP_MAYMOVE), old, new)
                 }
                 _ => {
                     let moved = self.alloc(Layout::from_size_align_unchecked(new_size, layout.align()));
@@ -78,19 +83,21 @@ unsafe impl GlobalAlloc for Allocator {
 }
 
 fn map(bytes: usize) -> *mut u8 {
+    if let Some(budget) = exceeded_by(bytes) {
+        return paging::map(budget, bytes).unwrap_or_else(|error| (budget.give_up)(Shortage { bytes, disk: Some(error) }));
+    }
     let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
     // SAFETY: a new anonymous mapping overlaps nothing.
-    advised(unsafe { libc::mmap(null_mut(), bytes, access, kind, -1, 0) }, bytes)
+    in_memory(unsafe { libc::mmap(null_mut(), bytes, access, kind, -1, 0) }, 0, bytes)
 }
 
-fn advised(mapping: *mut libc::c_void, bytes: usize) -> *mut u8 {
+/// Takes over an anonymous mapping that has gone from `old` bytes to `new`.
+fn in_memory(mapping: *mut libc::c_void, old: usize, new: usize) -> *mut u8 {
     if mapping == libc::MAP_FAILED {
-        return null_mut();
+        return budget().map_or(null_mut(), |budget| (budget.give_up)(Shortage { bytes: new, disk: None }));
     }
+    IN_MEMORY.fetch_add(new.wrapping_sub(old), Relaxed);
     // SAFETY: the advice changes no content. A kernel without huge pages refuses it, which costs only speed.
-    #[cfg(target_os = "linux")]
-    unsafe {
-        libc::madvise(mapping, bytes, libc::MADV_HUGEPAGE);
-    }
+    unsafe { libc::madvise(mapping, new, libc::MADV_HUGEPAGE) };
     mapping.cast()
 }
