@@ -8,7 +8,11 @@ use statemill_storage::memory;
 /// What one worker needs for each state and edge of a system that it refines alone.
 const GATHERED_BYTES: u64 = 96;
 
-pub(crate) fn for_refinement(worker: &Worker, equivalence: Equivalence, atoms: impl IntoIterator<Item = usize>) -> Options {
+pub(crate) fn for_refinement(
+    worker: &Worker,
+    equivalence: Equivalence,
+    atoms: impl IntoIterator<Item = usize>,
+) -> Options {
     let mut options = Options::new(equivalence, atoms);
     if let Some(budget) = memory::budget() {
         options.signature_bytes = options.signature_bytes.min(budget.bytes / 4 / worker.threads());
@@ -20,6 +24,9 @@ pub(crate) fn for_refinement(worker: &Worker, equivalence: Equivalence, atoms: i
 /// A search that builds a graph leaves room for that.
 pub(crate) fn for_search(worker: &Worker, goals: Goals) -> Goals {
     let eighths = if goals.atoms.is_some() { 3 } else { 6 };
-    let room = memory::budget().map(|budget| Room { memory: budget.bytes / 8 * eighths / worker.threads(), work_dir: budget.work_dir.clone() });
+    let room = memory::budget().map(|budget| Room {
+        memory: budget.bytes / 8 * eighths / worker.threads(),
+        work_dir: budget.work_dir.clone(),
+    });
     Goals { room, ..goals }
 }

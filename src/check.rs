@@ -46,7 +46,8 @@ pub(crate) fn run(
     record: &mut Record,
 ) -> Result<(), Vec<Demand>> {
     meter.begin(worker, Phase::Explore);
-    let mut exploration = explore(worker, model, &plan.goals)?;
+    let goals = crate::budget::for_search(worker, plan.goals.clone());
+    let mut exploration = explore(worker, model, &goals)?;
     meter.note_exploration(&exploration, record);
 
     meter.begin(worker, Phase::Check);

@@ -11,8 +11,8 @@ use statemill_partition::{
     Equivalence, Explanation, Limits, Mismatch, Unexplained, action_text, distinguish, minimize,
 };
 
-use crate::input::Input;
 use crate::budget;
+use crate::input::Input;
 use crate::meter::{Meter, Phase};
 use crate::record::{Compared, Difference, ModelError, QuotientSize, Unmatched};
 use crate::system::System;
@@ -91,7 +91,7 @@ impl Comparison {
         compared: &mut Compared,
     ) -> QuotientSize {
         let options = budget::for_refinement(worker, self.equivalence, []);
- let quotient = minimize(worker, lts, &options);
+        let quotient = minimize(worker, lts, &options);
         let blocks = initial.map(|states| {
             let own: Vec<_> = states.into_iter().map(|state| quotient.block(state).0).collect();
             Vec::from_iter(worker.all_gather(&own).into_iter().flatten().map(StateId).collect::<BTreeSet<_>>())

@@ -141,7 +141,7 @@ impl Job {
         if !is_file && self.files.system.is_none() {
             meter.begin(worker, Phase::Explore);
             let goals = crate::budget::for_search(worker, Goals { whole_space: true, ..Goals::default() });
-let mut exploration = explore(worker, model, &goals)?;
+            let mut exploration = explore(worker, model, &goals)?;
             meter.note_exploration(&exploration, record);
             meter.begin(worker, Phase::Check);
             record.errors = errors::traced(worker, model, &mut exploration, &Cause::ALL);

@@ -6,7 +6,7 @@ use statemill_aut::{OutputFile, check_writable};
 use statemill_cluster::Worker;
 use statemill_language::Provenance;
 use statemill_model::{Expr, Formula, Question, Specification};
-use statemill_partition::{Equivalence};
+use statemill_partition::Equivalence;
 
 use crate::budget;
 use crate::meter::{Meter, Phase};

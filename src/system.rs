@@ -89,7 +89,9 @@ impl System {
         record: &mut Record,
     ) -> Result<Self, Setback> {
         meter.begin(worker, Phase::Explore);
-        let goals = |atoms: &[Expr]| Goals { whole_space: true, atoms: Some(atoms.to_vec()), ..Goals::default() };
+        let whole =
+            crate::budget::for_search(worker, Goals { whole_space: true, atoms: Some(Vec::new()), ..Goals::default() });
+        let goals = |atoms: &[Expr]| Goals { atoms: Some(atoms.to_vec()), ..whole.clone() };
         let (mut exploration, (labels, actions)) = match observed {
             Observed::Atoms(atoms) => {
                 (explore(worker, model, &goals(atoms))?, (Labels::default(), vec![Action::INTERNAL]))

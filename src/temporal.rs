@@ -79,7 +79,7 @@ impl Space<'_> {
         let key = |state| self.states.key(state);
         let lts = Lts::from_graph(worker, self.graph, self.graph.states().map(key).collect());
         let options = budget::for_refinement(worker, equivalence, atoms);
- let quotient = minimize(worker, lts, &options);
+        let quotient = minimize(worker, lts, &options);
         let (states, transitions) = (quotient.lts.total_states, quotient.lts.total_edges);
         if record.quotient.as_ref().is_none_or(|earlier| earlier.states < states) {
             let rounds = quotient.rounds;

@@ -48,7 +48,8 @@ impl Refinement {
     fn rounds<S: Signer>(&mut self, mut signer: S, worker: &mut Worker, lts: &Lts, partition: &mut Partition) -> bool {
         let size = lts.total_states + lts.total_edges;
         let may_gather = worker.count() > 1 && size <= self.gather_limit;
-        let (mut dirty, mut window, mut grouping) = (Dirty::everything(lts), Window::new(), Grouping::new(worker, self.signature_bytes));
+        let (mut dirty, mut window, mut grouping) =
+            (Dirty::everything(lts), Window::new(), Grouping::new(worker, self.signature_bytes));
         let (mut states, mut thin_rounds) = (Vec::new(), 0);
         while !may_gather || thin_rounds * ROUND_WORTH <= size {
             dirty.take(partition, &mut states);
@@ -71,7 +72,9 @@ impl Refinement {
 
             let moving = partition.split(worker, lts, &mut grouping);
             self.rounds += u64::from(moving > 0);
-            if partition.block_count == lts.total_states || moving == 0 && window.k().is_none() && !dirty.resume_postponed(worker) {
+            if partition.block_count == lts.total_states
+                || moving == 0 && window.k().is_none() && !dirty.resume_postponed(worker)
+            {
                 partition.make_moves();
                 return true;
             }

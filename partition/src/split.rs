@@ -21,7 +21,11 @@ pub(crate) struct Outcome(pub u64);
 
 impl Outcome {
     fn new(new_block: Option<StateId>, signature: &[u64], size: u64) -> Self {
-        Self(new_block.map_or(0, |block| block.0 << 3 | 4) | u64::from(signature.len() > LIGHT_WORDS) << 1 | u64::from(size == 1))
+        Self(
+            new_block.map_or(0, |block| block.0 << 3 | 4)
+                | u64::from(signature.len() > LIGHT_WORDS) << 1
+                | u64::from(size == 1),
+        )
     }
 
     #[inline]

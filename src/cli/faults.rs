@@ -29,9 +29,13 @@ pub fn give_up(Shortage { bytes, disk }: Shortage) -> ! {
     match disk.zip(budget()) {
         Some((error, budget)) => {
             let folder = budget.work_dir.display();
-            to_stderr(format_args!("error: cannot spill {mebibytes} MiB to {folder} on {host}: {error}; try another --work-dir"));
+            to_stderr(format_args!(
+                "error: cannot spill {mebibytes} MiB to {folder} on {host}: {error}; try another --work-dir"
+            ));
         }
-        None => to_stderr(format_args!("error: host {host} refused {mebibytes} more MiB of memory; try a lower --memory")),
+        None => {
+            to_stderr(format_args!("error: host {host} refused {mebibytes} more MiB of memory; try a lower --memory"))
+        }
     }
     Cluster::abort(INCOMPLETE)
 }

@@ -48,12 +48,15 @@ impl MemoryOptions {
         if let Some(trouble) = ranks.iter().find_map(|(_, _, trouble)| trouble.clone()) {
             return Err(Refusal(trouble));
         }
-        let sharers = |host| if self.memory.is_some() { 1 } else { ranks.iter().filter(|rank| &rank.0 == host).count() };
+        let sharers =
+            |host| if self.memory.is_some() { 1 } else { ranks.iter().filter(|rank| &rank.0 == host).count() };
         let bytes = ranks.iter().map(|(host, bytes, _)| bytes / sharers(host) as u64).min().unwrap_or(own.1);
         let least = LEAST_FOR_A_THREAD * placement.threads as u64;
         if bytes < least {
             let (threads, least, bytes) = (placement.threads, least / MEBIBYTE, bytes / MEBIBYTE);
-            return Err(Refusal(format!("a rank has {bytes}M of memory; with --threads {threads} it needs --memory {least}M")));
+            return Err(Refusal(format!(
+                "a rank has {bytes}M of memory; with --threads {threads} it needs --memory {least}M"
+            )));
         }
         if cluster.rank() == 0 && is_in_memory(&work_dir) {
             warn(&format!("{} is kept in memory, so spilling there frees none", work_dir.display()));

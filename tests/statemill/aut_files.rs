@@ -8,7 +8,8 @@ use statemill_cluster::{TEST_LAYOUTS, simulate};
 use crate::run::{Folder, check, statemill};
 
 /// State 1 is an unreachable deadlock, and 9 a reachable one.
-const MACHINE: &str = "des (7,6,1000000)\n(7,coin,3)\n(3,i,3)\n(3,\"pour(tea, hot)\",7)\n(3,tau,4)\n(4,jam,9)\n(0,lost,1)\n";
+const MACHINE: &str =
+    "des (7,6,1000000)\n(7,coin,3)\n(3,i,3)\n(3,\"pour(tea, hot)\",7)\n(3,tau,4)\n(4,jam,9)\n(0,lost,1)\n";
 
 #[test]
 fn a_deadlock_has_a_shortest_trace_in_the_files_own_terms() {

@@ -5,6 +5,7 @@ mod bad_input;
 mod compare;
 mod examples;
 mod limits;
+mod memory;
 mod minimize;
 #[cfg(feature = "mpi")]
 mod mpirun;

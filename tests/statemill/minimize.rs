@@ -142,7 +142,8 @@ fn a_model_with_a_runtime_error_leaves_no_quotient() {
 fn an_output_keeps_its_permissions_and_a_log_keeps_its_lines() {
     use std::os::unix::fs::PermissionsExt;
     let folder = Folder::new();
-    let (file, output, log) = (folder.write("m.aut", BUFFER), folder.write("out.aut", ""), folder.write("log", "before\n"));
+    let (file, output, log) =
+        (folder.write("m.aut", BUFFER), folder.write("out.aut", ""), folder.write("log", "before\n"));
     std::fs::set_permissions(&output, PermissionsExt::from_mode(0o600)).unwrap();
     let mut command = std::process::Command::new(crate::run::STATEMILL);
     command.args(["minimize", &file, "-o", &output, "--blocks", "/dev/stdout"]);

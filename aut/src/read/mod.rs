@@ -62,7 +62,8 @@ pub fn read(worker: &mut Worker, path: &Path, hiding: &Hiding) -> Result<AutFile
     check_count(header, transitions).map_err(|fault| located(fault.after_lines(header_line - 1)))?;
     let (labels, actions) = parser.labels.agree(worker);
     if let Some(rate) = labels.actions().map(|action| labels.text(action)).find(|label| is_rate(label)) {
-        let cause = "makes this an interactive Markov chain, which is not supported: rates cannot be merged like actions";
+        let cause =
+            "makes this an interactive Markov chain, which is not supported: rates cannot be merged like actions";
         return Err(FileError::about(path, format!("the label {rate:?} {cause}")));
     }
     let checksum = hash_state(&[header.initial, header.states, checksum]);
@@ -70,7 +71,9 @@ pub fn read(worker: &mut Worker, path: &Path, hiding: &Hiding) -> Result<AutFile
 }
 
 fn is_rate(label: &str) -> bool {
-    label.strip_prefix("rate ").is_some_and(|rate| rate.trim_start().starts_with(|first: char| first.is_ascii_digit() || first == '.'))
+    label
+        .strip_prefix("rate ")
+        .is_some_and(|rate| rate.trim_start().starts_with(|first: char| first.is_ascii_digit() || first == '.'))
 }
 
 fn check_count(Header { transitions: promised, .. }: Header, found: u64) -> Result<(), Fault> {

@@ -35,7 +35,8 @@ impl LtsBuilder {
         self.actions.push(action.0);
         if self.sources.len() == self.chunk_edges() {
             self.close_chunk();
-            (self.sources, self.targets) = (Vec::with_capacity(self.chunk_edges()), NarrowVec::with_capacity(self.chunk_edges()));
+            (self.sources, self.targets) =
+                (Vec::with_capacity(self.chunk_edges()), NarrowVec::with_capacity(self.chunk_edges()));
         }
     }
 

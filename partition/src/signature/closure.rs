@@ -93,8 +93,12 @@ impl Closure {
                 .filter(|&source| has_changed && (definition.follows)(source, near))
                 .for_each(|source| this.touch(source));
         });
-        self.changed
-            .extend(before.into_iter().filter(|&(near, span)| self.sets.words(span) != self.sets.get(near)).map(|(near, _)| near));
+        self.changed.extend(
+            before
+                .into_iter()
+                .filter(|&(near, span)| self.sets.words(span) != self.sets.get(near))
+                .map(|(near, _)| near),
+        );
     }
 
     /// Makes the sets of ready states until no worker has one, and calls `made` for each and for its ghosts.
@@ -127,7 +131,8 @@ impl Closure {
                 while let [ghost, length, ref rest @ ..] = *batch {
                     batch = rest;
                     if length != UNCHANGED {
-                        self.sets.set(Near(ghost as u32), batch.split_off(..length as usize).expect("a set arrives whole"));
+                        self.sets
+                            .set(Near(ghost as u32), batch.split_off(..length as usize).expect("a set arrives whole"));
                     }
                     made(self, Near(ghost as u32), length != UNCHANGED);
                 }

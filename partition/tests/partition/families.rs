@@ -86,7 +86,8 @@ fn unsigned_states_give_way_to_a_larger_group() {
 #[test]
 fn states_with_long_rows_wait_for_the_chain_that_they_lead_to() {
     let length = 30_000;
-    for (missing, kind, layout) in [(0, Kind::Strong, (1, 1)), (1, Kind::Strong, (2, 1)), (1, Kind::Branching, (1, 1))] {
+    for (missing, kind, layout) in [(0, Kind::Strong, (1, 1)), (1, Kind::Strong, (2, 1)), (1, Kind::Branching, (1, 1))]
+    {
         let chain = (1..length).map(|to| (to - 1, Action(1), to));
         let hub = |hub: usize, missing: usize| (missing..length).map(move |to| (length + hub, Action(2), to));
         let plain = graph(length + 2, chain.chain(hub(0, 0)).chain(hub(1, missing)), |_| true);

@@ -84,7 +84,8 @@ unsafe impl GlobalAlloc for Allocator {
 
 fn map(bytes: usize) -> *mut u8 {
     if let Some(budget) = exceeded_by(bytes) {
-        return paging::map(budget, bytes).unwrap_or_else(|error| (budget.give_up)(Shortage { bytes, disk: Some(error) }));
+        return paging::map(budget, bytes)
+            .unwrap_or_else(|error| (budget.give_up)(Shortage { bytes, disk: Some(error) }));
     }
     let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
     // SAFETY: a new anonymous mapping overlaps nothing.
