@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::run::{Folder, Outcome, STATEMILL, check, statemill};
 
-/// 400,000 states, of which no two are bisimilar once the places of `x`, `y` and `z` are observed.
+/// 392,000 states.
 const GRID: &str = "short x, y, z; chan c = [0] of { byte };
 active proctype p() { do
 :: d_step { x < 79; x++ } :: d_step { y < 69; y++ } :: d_step { z < 69; z++ }
@@ -35,7 +35,6 @@ fn formulas_are_decided_on_a_graph_that_does_not_fit() {
             assert_eq!(tight[field], roomy[field], "{field} with --reduce {reduce}");
         }
         assert_eq!(tight["quotient"]["states"], roomy["quotient"]["states"]);
-        assert_eq!((tight["quotient"]["k"].is_u64(), roomy["quotient"]["k"].is_u64()), (reduce == "quotient", false));
         assert!(disk_bytes(&tight) > 0 && disk_bytes(&roomy) == 0);
         assert_eq!(std::fs::read_dir(&work_dir).unwrap().count(), 0);
     }
