@@ -10,7 +10,7 @@ use statemill_model::Formula;
 
 use crate::automaton::Automaton;
 use crate::counters::Counters;
-use crate::{Path, TooLarge, ctl, emptiness, translate};
+use crate::{Journal, Path, TooLarge, ctl, emptiness, translate};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Verdict {
@@ -24,6 +24,7 @@ pub struct Verdict {
 pub struct Checker<'a> {
     pub(crate) graph: &'a Graph,
     pub(crate) key: Key<'a>,
+    pub(crate) journal: Option<&'a dyn Journal>,
     degrees: OnceCell<Degrees>,
 }
 
@@ -36,7 +37,12 @@ pub(crate) struct Degrees {
 impl<'a> Checker<'a> {
     /// Among equally short paths, the states with the least `key` are taken.
     pub fn new(graph: &'a Graph, key: Key<'a>) -> Self {
-        Self { graph, key, degrees: OnceCell::new() }
+        Self { graph, key, journal: None, degrees: OnceCell::new() }
+    }
+
+    /// The caller sees to it that the journal holds nothing of one formula when the next begins.
+    pub fn with_journal(self, journal: &'a dyn Journal) -> Self {
+        Self { journal: Some(journal), ..self }
     }
 
     /// Decides a formula for which [`Formula::is_ctl`] holds, over maximal paths: a deadlock has no next state.

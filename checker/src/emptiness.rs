@@ -54,7 +54,8 @@ fn layer_of(state: AutomatonState) -> Layer {
 
 impl Findings {
     fn add(&mut self, worker: &mut Worker, product: &Product, component: &Component) {
-        let fair = if component.accepting { fair_nodes(worker, product, &component.marks) } else { product.no_nodes() };
+        let step = format!("component {}", component.states[0].0);
+        let fair = if component.accepting { fair_nodes(worker, product, &component.marks, &step) } else { product.no_nodes() };
         let mut goals = fair.clone();
         let automaton = product.reader.automaton;
         for (goals, &state) in goals.0.iter_mut().zip(&component.states) {
@@ -70,7 +71,11 @@ impl Findings {
             // Every state has a next one, and nothing asks what comes before the start.
             Ancestors { nodes: goals, onward: all }
         } else {
-            product.ancestors(worker, &goals, &all)
+            let mut nodes = product.checker.once(worker, &format!("{step} accepted"), |worker| {
+                let Ancestors { nodes, onward } = product.ancestors(worker, &goals, &all);
+                [nodes.0, onward.0].concat()
+            });
+            Ancestors { onward: NodeSet(nodes.split_off(component.states.len())), nodes: NodeSet(nodes) }
         };
         let store = |from: NodeSet, into: &mut NodeSet| {
             component.states.iter().zip(from.0).for_each(|(&state, layer)| into[layer_of(state)] = layer);

@@ -22,8 +22,18 @@ const PLAIN_ROUNDS: u32 = 6;
 /// Doubles with each split, to keep up with the number of classes.
 const FIRST_PIVOTS: f64 = 8.0;
 
-pub(crate) fn fair_nodes(worker: &mut Worker, product: &Product, marks: &[Mark]) -> NodeSet {
+/// `step` names the product in the journal.
+pub(crate) fn fair_nodes(worker: &mut Worker, product: &Product, marks: &[Mark], step: &str) -> NodeSet {
+    let shrink = |worker: &mut Worker| shrink(worker, product, marks, &format!("{step} live")).0;
+    NodeSet(product.checker.once(worker, &format!("{step} fair"), shrink))
+}
+
+fn shrink(worker: &mut Worker, product: &Product, marks: &[Mark], step: &str) -> NodeSet {
     let mut live = Live::new(worker, product);
+    let earlier = product.checker.recall(step).map(NodeSet);
+    if let Some(earlier) = &earlier {
+        live.remove(worker, &live.nodes.clone().without(earlier));
+    }
     let mut classes = None;
     let mut marks_confirmed = 0;
     for (turn, &mark) in marks.iter().cycle().enumerate() {
@@ -46,11 +56,12 @@ pub(crate) fn fair_nodes(worker: &mut Worker, product: &Product, marks: &[Mark])
         }
         worker.report(None, || format!("accepting cycles, round {}, {left} candidates", round + 1));
         live.remove(worker, &doomed);
+        product.checker.keep(worker, step, &live.nodes.0);
     }
-    match classes {
-        None => live.nodes,
-        // Nodes that only lead to a fair cycle of another class were removed too.
-        Some(_) => product.ancestors(worker, &live.nodes, &product.all_nodes()).nodes,
+    match (classes, earlier) {
+        (None, None) => live.nodes,
+        // Nodes that only lead to a fair cycle of another class were removed too, perhaps in an earlier launch.
+        _ => product.ancestors(worker, &live.nodes, &product.all_nodes()).nodes,
     }
 }
 

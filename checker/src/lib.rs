@@ -27,6 +27,7 @@ mod counters;
 mod ctl;
 mod emptiness;
 mod fair_cycles;
+mod journal;
 mod lasso;
 mod lift;
 mod ltl;
@@ -34,6 +35,7 @@ mod path;
 mod product;
 
 pub use checker::{Checker, Verdict};
+pub use journal::Journal;
 pub use lift::{QuotientKind, lift};
 pub use ltl::{TooLarge, holds_on_lasso, translate};
 pub use path::{Ending, Path};

@@ -1,7 +1,7 @@
 //! How a clock or a signal tells the workers of one rank that a checkpoint is due.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use crate::Reason;
@@ -11,6 +11,7 @@ use crate::Reason;
 pub struct Alarm {
     rings: AtomicU64,
     stop: OnceLock<Reason>,
+    pub(crate) is_stopping: Arc<AtomicBool>,
     latest_save: Mutex<Option<(Instant, Duration)>>,
 }
 
@@ -24,6 +25,7 @@ impl Alarm {
     pub fn stop(&self, reason: Reason) {
         self.stop.get_or_init(|| reason);
         self.ring();
+        self.is_stopping.store(true, Ordering::Release);
     }
 
     /// When the latest checkpoint of this launch ended, and how long it took.

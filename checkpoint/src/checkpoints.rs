@@ -106,6 +106,15 @@ impl Checkpoints {
         section: &str,
         write: impl FnOnce(&mut Draft) -> io::Result<D>,
     ) -> Result<Option<D>, Halt> {
+        worker.shielded(|worker| self.save_unhindered(worker, section, write))
+    }
+
+    fn save_unhindered<D: Serialize>(
+        &mut self,
+        worker: &mut Worker,
+        section: &str,
+        write: impl FnOnce(&mut Draft) -> io::Result<D>,
+    ) -> Result<Option<D>, Halt> {
         let began = Instant::now();
         let committed = self.commit(worker, section, write);
         (self.rings_answered, self.last_save) = (self.settings.alarm.rings(), Instant::now());
@@ -117,9 +126,8 @@ impl Checkpoints {
         let (directory, seconds) = (self.settings.directory.display(), began.elapsed().as_secs_f64());
         match &committed {
             Err(cause) if self.settings.is_asked_for => return Err(Halt::Disk(cause.clone())),
-            _ if !worker.is_leader() => {}
-            Err(cause) => (self.settings.log)(&format!("warning: no checkpoint was made: {cause}")),
-            Ok(_) => (self.settings.log)(&format!("checkpoint written to {directory} in {seconds:.1} s")),
+            Err(cause) => self.log(worker, &format!("warning: no checkpoint was made: {cause}")),
+            Ok(_) => self.log(worker, &format!("checkpoint written to {directory} in {seconds:.1} s")),
         }
         stop.map_or(Ok(committed.ok()), |reason| Err(Halt::Stopped(reason)))
     }
@@ -171,14 +179,14 @@ impl Checkpoints {
     }
 
     /// After a failure either manifest may be the one on disk, so the files of both stay.
-    fn replace_manifest(&mut self, worker: &mut Worker, next: Manifest) -> Result<(), String> {
+    pub(crate) fn replace_manifest(&mut self, worker: &mut Worker, next: Manifest) -> Result<(), String> {
         let replace = |folder: &Folder| next.write(&self.settings.directory).map(|()| folder.sweep(&next));
         agree(worker, self.folder.as_ref().map_or(Ok(()), replace))?;
         (self.manifest, self.is_resumable) = (next, true);
         Ok(())
     }
 
-    /// Sections and notes are named within this scope from now on, so that a phase can run more than once in a job.
+    /// Sections are named within this scope from now on, so that a phase can run more than once in a job.
     pub fn enter(&mut self, scope: &str) {
         self.scope = scope.into();
     }
@@ -188,13 +196,19 @@ impl Checkpoints {
         self.manifest.sections.remove(&self.scoped(section));
     }
 
+    /// Leaves all sections of this scope out of later checkpoints. All workers call it.
+    pub fn discard_scope(&mut self) {
+        let scope = |name: &str| name.rsplit_once('/').map_or("", |(scope, _)| scope).to_owned();
+        self.manifest.sections.retain(|name, _| scope(name) != self.scope);
+    }
+
     /// Has the leader's `value` written with every later checkpoint.
     pub fn note(&mut self, name: &str, value: &impl Serialize) {
-        self.manifest.notes.insert(self.scoped(name), serde_json::to_value(value).expect("a note can be written"));
+        self.manifest.notes.insert(name.into(), serde_json::to_value(value).expect("a note can be written"));
     }
 
     pub fn noted<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Halt> {
-        self.manifest.notes.get(&self.scoped(name)).map(|value| self.understood(value)).transpose()
+        self.manifest.notes.get(name).map(|value| self.understood(value)).transpose()
     }
 
     /// How long this launch and the earlier ones have run, less what was lost after their last checkpoints.
@@ -202,11 +216,26 @@ impl Checkpoints {
         self.earlier_seconds + self.settings.launched.elapsed().as_secs_f64()
     }
 
-    fn scoped(&self, name: &str) -> String {
+    /// What [`seconds`](Self::seconds) was at the checkpoint that this launch resumed.
+    pub fn earlier_seconds(&self) -> f64 {
+        self.earlier_seconds
+    }
+
+    pub fn log(&self, worker: &Worker, line: &str) {
+        if worker.is_leader() {
+            (self.settings.log)(line);
+        }
+    }
+
+    pub fn directory(&self) -> &std::path::Path {
+        &self.settings.directory
+    }
+
+    pub fn scoped(&self, name: &str) -> String {
         if self.scope.is_empty() { name.into() } else { format!("{}/{name}", self.scope) }
     }
 
-    fn understood<T: DeserializeOwned>(&self, value: &Value) -> Result<T, Halt> {
+    pub(crate) fn understood<T: DeserializeOwned>(&self, value: &Value) -> Result<T, Halt> {
         let directory = self.settings.directory.display();
         let refusal = |error| format!("{directory}: this version of Statemill cannot read the checkpoint: {error}");
         T::deserialize(value).map_err(|error| Halt::Refused(refusal(error)))

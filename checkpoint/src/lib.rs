@@ -35,9 +35,11 @@
 mod alarm;
 mod checkpoints;
 mod draft;
+mod ending;
 mod folder;
 mod halt;
 mod manifest;
+mod named_rows;
 mod opening;
 
 pub use alarm::Alarm;
@@ -45,4 +47,5 @@ pub use checkpoints::Checkpoints;
 pub use draft::{Draft, FileName};
 pub use halt::{Halt, Reason};
 pub use manifest::Identity;
+pub use named_rows::{Fit, NamedRows};
 pub use opening::{Drill, Settings};

@@ -51,6 +51,11 @@ impl Manifest {
         .map_err(|cause| format!("{}: {cause}", path.display()))
     }
 
+    /// Whether there is a checkpoint, sound or not.
+    pub fn is_unfinished(directory: &Path) -> bool {
+        directory.join(NAME).exists() && !matches!(Self::read(directory), Ok(Some(Self { result: Some(_), .. })))
+    }
+
     fn parse(bytes: &[u8]) -> Result<Self, String> {
         let damaged = |cause| format!("the checkpoint is damaged ({cause}); remove this file to start afresh");
         let (header, body) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n').map_or(0, |end| end + 1));

@@ -11,12 +11,17 @@ use crate::folder::Folder;
 use crate::manifest::{self, Manifest};
 use crate::{Alarm, Checkpoints, FileName, Halt, Identity};
 
+/// A run that has said nothing of checkpoints or directories leaves nothing behind if it is stopped sooner than this.
+const WORTH_RESUMING: Duration = Duration::from_secs(60);
+
 /// The same on every rank, but for the alarm.
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub directory: PathBuf,
     /// If not, the directory is left alone until a checkpoint is due, and the run goes on if that cannot be written.
     pub is_asked_for: bool,
+    /// The user named no directory, so `directory` is shared by all jobs, and each makes its own inside it.
+    pub is_default_directory: bool,
     pub resume: bool,
     /// The end of a phase is worth a checkpoint if more work than this would otherwise be done again.
     pub worth_saving: Duration,
@@ -32,6 +37,7 @@ impl Default for Settings {
         Self {
             directory: PathBuf::new(),
             is_asked_for: false,
+            is_default_directory: false,
             resume: false,
             worth_saving: Duration::MAX,
             launched: Instant::now(),
@@ -71,8 +77,16 @@ impl Checkpoints {
 
     /// Collective.
     pub fn open(worker: &mut Worker, settings: &Settings, identity: Identity) -> Result<Self, Halt> {
-        let mut checkpoints = Self::new(settings.clone(), identity);
-        if settings.is_asked_for {
+        let mut settings = settings.clone();
+        if settings.is_default_directory {
+            let job = blake3::hash(&serde_json::to_vec(&identity).expect("texts can be written")).to_hex();
+            settings.directory.push(format!("statemill-{}", &job[..16]));
+        }
+        let is_named = !settings.is_default_directory && !settings.directory.as_os_str().is_empty();
+        let is_occupied = is_named && worker.is_leader() && Manifest::is_unfinished(&settings.directory);
+        let is_needed = worker.any(settings.is_asked_for || is_occupied);
+        let mut checkpoints = Self::new(settings, identity);
+        if is_needed {
             checkpoints.take_directory(worker).map_err(Halt::Refused)?;
         }
         Ok(checkpoints)
@@ -98,7 +112,7 @@ impl Checkpoints {
         }
         self.launch = Some(launch);
         if let Some(manifest) = found {
-            (self.earlier_seconds, self.is_resumable) = (manifest.seconds, true);
+            (self.earlier_seconds, self.is_resumable) = (manifest.seconds, manifest.result.is_none());
             self.manifest = manifest;
         }
         Ok(())
@@ -107,12 +121,16 @@ impl Checkpoints {
     fn take_as_leader(&mut self, launch: u64) -> Result<Option<Manifest>, String> {
         let directory = &self.settings.directory;
         let placed = |cause| format!("{}: {cause}", directory.display());
+        let Settings { is_asked_for, is_default_directory, resume, launched, ref alarm, .. } = self.settings;
+        if !is_asked_for && is_default_directory && alarm.reason().is_some() && launched.elapsed() < WORTH_RESUMING {
+            return Err("the run had only just begun".into());
+        }
         let folder = Folder::take(directory).map_err(placed)?;
-        let found = Manifest::read(directory)?;
+        let found = Manifest::read(directory)?.filter(|found| resume || found.result.is_none());
         if let Some(found) = &found {
-            if !self.settings.resume {
-                let (name, what) = (manifest::NAME, if found.result.is_some() { "a result" } else { "a checkpoint" });
-                return Err(placed(format!("there is {what} here; give --resume, or remove {name} to start afresh")));
+            if !resume {
+                let name = manifest::NAME;
+                return Err(placed(format!("there is a checkpoint here; give --resume, or remove {name} to start afresh")));
             }
             found.check_identity(&self.manifest.identity).map_err(placed)?;
             found.check_files(directory)?;

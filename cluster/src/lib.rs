@@ -17,6 +17,7 @@
 //! assert_eq!(totals, [6, 0, 0, 0]);
 //! ```
 
+mod abandon;
 mod cluster;
 mod collective;
 mod launch;

@@ -14,7 +14,8 @@ use parking_lot::Mutex;
 use crate::ProgressBoard;
 use crate::transport::{Parity, Transport};
 
-pub(crate) const TALLY_WORDS: usize = 4;
+/// The caller's four, and how many workers abandon their work.
+pub(crate) const TALLY_WORDS: usize = 5;
 pub(crate) type Tally = [u64; TALLY_WORDS];
 
 /// An inbox with more parcels than this makes its senders wait.

@@ -4,7 +4,7 @@
 //! buffers stay bounded and two fast senders cannot block each other.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crate::rank::{Parcel, Rank, TALLY_WORDS, Tally};
@@ -17,6 +17,7 @@ const BATCH_WORDS: std::ops::RangeInclusive<usize> = 64..=4096;
 /// A worker with more messages than this under way waits.
 const UNDER_WAY_LIMIT: usize = 48;
 const SPARE_LIMIT: usize = 64;
+const ABANDONING: usize = TALLY_WORDS - 1;
 
 /// Workers are numbered rank by rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -54,6 +55,7 @@ pub struct Worker {
     finished: (usize, Tally),
     traffic: Traffic,
     waiting: Waiting,
+    pub(crate) abandon_flag: Option<Arc<AtomicBool>>,
 }
 
 impl Worker {
@@ -72,6 +74,7 @@ impl Worker {
             finished: Default::default(),
             traffic: Traffic::default(),
             waiting: Waiting::default(),
+            abandon_flag: None,
         }
     }
 
@@ -163,6 +166,9 @@ impl Worker {
 
     /// Calls `receive` with each batch of records that has arrived, and waits if this worker is too far ahead.
     pub fn poll(&mut self, mut receive: impl FnMut(&[u64])) {
+        if self.should_abandon() {
+            self.finish([], |_| {});
+        }
         self.receive_until(&mut receive, |worker| {
             let (inboxes, parity) = (&worker.rank.inboxes, worker.parity);
             worker.crowded_threads.retain(|&thread| inboxes[thread].is_full(parity));
@@ -173,8 +179,9 @@ impl Worker {
     /// Ends the superstep: calls `receive` with every batch still to come, and returns when all workers have finished
     /// sending. The result is the sum of everyone's `tally` (up to four numbers), which costs no further round.
     pub fn finish<const N: usize>(&mut self, tally: [u64; N], mut receive: impl FnMut(&[u64])) -> [u64; N] {
-        const { assert!(N <= TALLY_WORDS) };
-        let own: Tally = std::array::from_fn(|index| tally.get(index).copied().unwrap_or(0));
+        const { assert!(N < TALLY_WORDS) };
+        let mut own: Tally = std::array::from_fn(|index| tally.get(index).copied().unwrap_or(0));
+        own[ABANDONING] = self.should_abandon().into();
         let (me, threads) = (self.id().index(), self.threads());
         for to in (me + 1..self.count()).chain(0..me) {
             if to / threads == self.rank.index || to % threads == 0 {
@@ -190,6 +197,9 @@ impl Worker {
         self.parity ^= 1;
         self.crowded_threads.clear();
         let (_, others) = std::mem::take(&mut self.finished);
+        if own[ABANDONING] + others[ABANDONING] > 0 {
+            self.abandon();
+        }
         std::array::from_fn(|index| own[index].wrapping_add(others[index]))
     }
 

@@ -110,7 +110,12 @@ impl<'a> Labelling<'a> {
 
     fn add(&mut self, worker: &mut Worker, operator: Operator) -> Claim {
         let label = self.numbers.get(&operator).copied().unwrap_or_else(|| {
-            let states = self.compute(worker, &operator);
+            let states = if matches!(operator, Operator::Atom(_) | Operator::And(_)) {
+                self.compute(worker, &operator)
+            } else {
+                let step = format!("subformula {}", self.labels.len());
+                self.checker.once(worker, &step, |worker| vec![self.compute(worker, &operator)]).remove(0)
+            };
             let is_temporal = match &operator {
                 Operator::Atom(_) => false,
                 Operator::And(operands) => operands.iter().any(|&operand| self.is_temporal(operand)),
