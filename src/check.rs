@@ -6,8 +6,9 @@ use statemill_checker::{self as checker, Path};
 use statemill_cluster::Worker;
 use statemill_engine::{Exploration, Findings, Sighting, StateSpace, explore};
 use statemill_graph::LocalId;
-use statemill_model::{Demand, Expr, Model, Run};
+use statemill_model::{Expr, Model, Run};
 
+use crate::input::Setback;
 use crate::meter::{Meter, Phase};
 use crate::plan::{Method, Plan, Temporal};
 use crate::record::{Answer, Cause};
@@ -44,7 +45,7 @@ pub(crate) fn run(
     plan: &Plan,
     reductions: Reductions,
     record: &mut Record,
-) -> Result<(), Vec<Demand>> {
+) -> Result<(), Setback> {
     meter.begin(worker, Phase::Explore);
     let goals = crate::budget::for_search(worker, plan.goals.clone());
     let mut exploration = explore(worker, model, &goals)?;
@@ -63,19 +64,17 @@ pub(crate) fn run(
     let mut next_path = || paths.next().expect("there is a path for each sighting");
 
     let mut formulas = Vec::new();
-    for ((property, method), finding) in plan.properties.iter().zip(&found) {
+    for (position, ((_, method), finding)) in plan.properties.iter().zip(&found).enumerate() {
         if let (Method::Temporal(temporal), Finding::NeedsGraph) = (method, finding) {
-            formulas.push((record.properties.len(), temporal));
+            formulas.push((position, temporal));
         }
-        let mut answer = Answer::unknown(property);
-        answer_from(finding, model, &mut next_path, &mut answer);
-        record.properties.push(answer);
+        answer_from(finding, model, &mut next_path, &mut record.properties[position]);
     }
     if !formulas.is_empty() {
         let graph = graph.expect("a complete search gives the graph");
         let atoms = plan.goals.atoms.as_deref().unwrap_or_default();
         temporal::Space { states: &Explored { model, atoms, space: &space }, graph: &graph }
-            .decide(worker, meter, &formulas, reductions, record);
+            .decide(worker, meter, &formulas, reductions, record)?;
     }
     Ok(())
 }

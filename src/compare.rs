@@ -4,15 +4,17 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use statemill_aut::{Hiding, Labels};
+use statemill_checkpoint::{Halt, Settings};
 use statemill_cluster::Worker;
 use statemill_graph::{Action, LocalId, LtsBuilder, NarrowVec, StateId};
-use statemill_language::Request;
+use statemill_language::{Program, Request};
 use statemill_partition::{
     Equivalence, Explanation, Limits, Mismatch, Unexplained, action_text, distinguish, minimize,
 };
 
 use crate::budget;
 use crate::input::Input;
+use crate::launch::{Launch, identity, name_of};
 use crate::meter::{Meter, Phase};
 use crate::record::{Compared, Difference, ModelError, QuotientSize, Unmatched};
 use crate::system::System;
@@ -44,42 +46,67 @@ impl Comparison {
 
     /// Collective. Only the leader's record has the explanation.
     pub fn run(&self, worker: &mut Worker) -> Result<Record, Refusal> {
-        let mut meter = Meter::start(worker);
+        self.run_with(worker, &Settings::default())
+    }
+
+    /// Like [`run`](Self::run), with checkpoints.
+    pub fn run_with(&self, worker: &mut Worker, settings: &Settings) -> Result<Record, Refusal> {
+        let meter = Meter::start(worker);
         let Self { inputs: [first, second], equivalence, hiding, record_file } = self;
         let options = format!("compare {equivalence:?} {hiding:?}");
         let programs = [first.agreed_program(worker, &options)?, second.agreed_program(worker, &options)?];
         let included = programs.iter().flat_map(|program| program.file_names()).map(Path::new);
         let inputs: Vec<_> = included.chain(self.inputs.iter().map(|input| input.request.path.as_path())).collect();
         overwriting::check(worker, &inputs, record_file.as_deref().as_slice())?;
-        let mut load = |side: usize| {
-            let (input, program) = (&self.inputs[side], programs[side]);
+        for (input, program) in self.inputs.iter().zip(programs) {
             program.warnings().iter().for_each(|warning| input.warn(worker, &warning.to_string()));
-            let (system, mut record) = System::load(worker, &mut meter, input, program, hiding)?;
+        }
+        let identity = identity(hiding, [("command", "compare".into()), ("equivalence", name_of(*equivalence))]);
+        let launch =
+            Launch { settings, identity, inputs: &[(first, programs[0]), (second, programs[1])], outputs: &[] };
+        let second_model = || Record::about(&second.request, programs[1].hash()).model;
+        let mut record =
+            launch.run(worker, meter, |worker, meter, record| self.carry_out(worker, meter, programs, record))?;
+        record.compared.get_or_insert_with(|| Compared::undecided(second_model()));
+        Ok(record)
+    }
+
+    fn carry_out(
+        &self,
+        worker: &mut Worker,
+        meter: &mut Meter,
+        programs: [&Program; 2],
+        record: &mut Record,
+    ) -> Result<(), Halt> {
+        let mut load = |side: usize, scope: &str, record: &mut Record| {
+            meter.checkpoints.enter(scope);
+            let system = System::load(worker, meter, &self.inputs[side], programs[side], &self.hiding, record)?;
             record.errors.iter_mut().for_each(|error| name_input(error, &record.model.path));
-            Ok::<_, Refusal>((system, record))
+            (record.depth, record.complete) = (None, false);
+            Ok::<_, Halt>(system)
         };
-        let ((one, mut record), (other, second_record)) = (load(0)?, load(1)?);
+        let mut second_record = Record::default();
+        let systems = [load(0, "first", record)?, load(1, "second", &mut second_record)?];
+        meter.checkpoints.enter("");
         record.errors.extend(second_record.errors);
-        record.depth = None;
+        record.resumed_states += second_record.resumed_states;
 
         meter.begin(worker, Phase::Minimize);
-        let (both, initial) = side_by_side(worker, [one, other]);
-        meter.note_file(&both.lts, &mut record);
+        let (both, initial) = side_by_side(worker, systems);
+        meter.note_file(&both.lts, record);
         record.complete = !record.met_limit();
-        let mut compared =
-            Compared { second_model: second_record.model, equivalent: None, explanation: None, unexplained: None };
+        let mut compared = Compared::undecided(second_record.model);
         // A runtime error cuts off behaviour, and with it any verdict.
         if !worker.any(!record.errors.is_empty()) {
             // A misspelt pattern hides just what was to be compared, and the inputs would pass as equivalent.
-            if let Some(pattern) = hiding.keeps_nothing(&both.labels) {
+            if let Some(pattern) = self.hiding.keeps_nothing(&both.labels) {
                 let advice = "a pattern must match a whole label, without its quotes";
-                return Err(Refusal(format!("--keep `{pattern}` keeps no action of either input; {advice}")));
+                return Err(Halt::Refused(format!("--keep `{pattern}` keeps no action of either input; {advice}")));
             }
-            record.quotient = Some(self.decide(worker, &mut meter, both, initial, &mut compared));
+            record.quotient = Some(self.decide(worker, meter, both, initial, &mut compared));
         }
         record.compared = Some(compared);
-        meter.finish(worker, &mut record);
-        Ok(record)
+        Ok(())
     }
 
     fn decide(
@@ -158,7 +185,7 @@ fn texts(labels: &Labels) -> Vec<String> {
 fn in_words(Explanation { formula, definitions, depth, mismatch }: Explanation, texts: &[String]) -> Difference {
     let Mismatch { trace, by_first, step } = mismatch;
     let text = |action: Action| action_text(action, texts).into_owned();
-    let unmatched = Unmatched { input: if by_first { "first" } else { "second" }, action: step.map(text) };
+    let unmatched = Unmatched { input: if by_first { "first" } else { "second" }.into(), action: step.map(text) };
     Difference { formula, definitions, depth, trace: trace.into_iter().map(text).collect(), unmatched }
 }
 

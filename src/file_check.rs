@@ -3,6 +3,7 @@
 use fixedbitset::FixedBitSet;
 use statemill_aut::{Hiding, Labels};
 use statemill_checker::{Ending, Path};
+use statemill_checkpoint::Halt;
 use statemill_cluster::Worker;
 use statemill_graph::search::{Edges, Layer, Node, Route, Search, stay_in_layer};
 use statemill_graph::{Action, Graph, LocalId};
@@ -14,7 +15,7 @@ use crate::plan::{Method, Plan, Temporal};
 use crate::record::{Answer, Cause, ModelError};
 use crate::system::System;
 use crate::trace::STUTTER;
-use crate::{Record, Reductions, Refusal, Trace, Verdict, errors, temporal};
+use crate::{Record, Reductions, Trace, Verdict, errors, temporal};
 
 pub(crate) fn run(
     worker: &mut Worker,
@@ -24,7 +25,7 @@ pub(crate) fn run(
     plan: &Plan,
     reductions: Reductions,
     record: &mut Record,
-) -> Result<(), Refusal> {
+) -> Result<(), Halt> {
     let system = System::read(worker, meter, input, &Hiding::default(), record)?;
     meter.begin(worker, Phase::Check);
     let (goals, invariants) = (&plan.goals, plan.goals.invariants.len());
@@ -34,7 +35,7 @@ pub(crate) fn run(
     let file = File { system: &system, graph: &graph };
 
     let mut formulas = Vec::new();
-    for (property, method) in &plan.properties {
+    for (position, (property, method)) in plan.properties.iter().enumerate() {
         let mut answer = Answer::unknown(property);
         match method {
             Method::Safety => match file.deadlock(worker) {
@@ -54,14 +55,14 @@ pub(crate) fn run(
                 answer.verdict = if path.is_some() == asks_for_violation { Verdict::Holds } else { Verdict::Violated };
                 answer.trace = path.and_then(|path| file.trace(worker, &path, false));
             }
-            Method::Temporal(temporal) => formulas.push((record.properties.len(), temporal)),
+            Method::Temporal(temporal) => formulas.push((position, temporal)),
             Method::Undecidable(reason) => answer.message = Some(reason.clone()),
             Method::Bound(_) => unreachable!("only a net's property file asks for a bound"),
         }
-        record.properties.push(answer);
+        record.properties[position] = answer;
     }
     if !formulas.is_empty() {
-        temporal::Space { states: &file, graph: &graph }.decide(worker, meter, &formulas, reductions, record);
+        temporal::Space { states: &file, graph: &graph }.decide(worker, meter, &formulas, reductions, record)?;
     }
     Ok(())
 }

@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use statemill_checkpoint::{Checkpoints, Halt};
 use statemill_cluster::{Worker, host_name};
 use statemill_language::{Diagnostic, Program, Request};
 use statemill_model::{Demand, Specification};
 
+use crate::launch::listed;
 use crate::meter::{Meter, Phase};
 use crate::{Record, Refusal};
 
@@ -13,13 +15,19 @@ type Lowered = (Vec<Demand>, Result<Arc<Specification>, Diagnostic>);
 
 /// Why an attempt ended without a result.
 pub(crate) enum Setback {
-    Refused(Refusal),
+    Halted(Halt),
     Outgrown(Vec<Demand>),
 }
 
 impl From<Refusal> for Setback {
     fn from(refusal: Refusal) -> Self {
-        Self::Refused(refusal)
+        Self::Halted(refusal.into())
+    }
+}
+
+impl From<Halt> for Setback {
+    fn from(halt: Halt) -> Self {
+        Self::Halted(halt)
     }
 }
 
@@ -71,24 +79,54 @@ impl Input {
         }
     }
 
+    /// What a checkpoint's input must share with this one. A `.aut` file's content is compared when it has been read.
+    pub fn identity(&self, program: &Program) -> impl Iterator<Item = (&'static str, String)> {
+        let Request { format, defines, formulas, property_file, .. } = &self.request;
+        let mut defines: Vec<_> = defines.iter().collect();
+        defines.sort_by_key(|define| define.split('=').next());
+        [
+            ("model", program.hash()),
+            ("format", format.name().into()),
+            ("-D", listed(defines)),
+            ("formulas", listed(formulas.iter().map(|(_, name, text)| format!("{name}: {text}")))),
+            ("--properties, with the model", property_file.as_ref().map_or(String::new(), |_| program.fingerprint())),
+        ]
+        .into_iter()
+    }
+
+    pub fn check_unchanged(&self, checkpoints: &Checkpoints, earlier_hash: &str, hash: &str) -> Result<(), Refusal> {
+        if earlier_hash == hash {
+            return Ok(());
+        }
+        let (directory, path) = (checkpoints.directory().display(), self.request.path.display());
+        Err(Refusal(format!(
+            "{directory}: the checkpoint is of another job:\n  model {path}: was {earlier_hash}, is now {hash}"
+        )))
+    }
+
     /// Does `work` on the model and a fresh record, and again on a roomier model as long as that is outgrown.
     pub fn attempt<T>(
         &self,
         worker: &mut Worker,
         meter: &mut Meter,
         program: &Program,
+        record: &mut Record,
         mut work: impl FnMut(&mut Worker, &mut Meter, &Specification, &mut Record) -> Result<T, Setback>,
-    ) -> Result<(T, Record), Refusal> {
-        let mut demands = Vec::new();
+    ) -> Result<T, Halt> {
+        let note = meter.checkpoints.scoped("demands");
+        let noted: Vec<u64> = meter.checkpoints.noted(&note)?.unwrap_or_default();
+        let mut demands: Vec<_> = noted.into_iter().map(Demand).collect();
         loop {
             meter.begin(worker, Phase::Compile);
-            let specification = self.lowered(program, &demands)?;
-            let mut record = Record::about(&self.request, program.hash());
-            match work(worker, meter, &specification, &mut record) {
-                Ok(result) => return Ok((result, record)),
-                Err(Setback::Refused(refusal)) => return Err(refusal),
+            let specification = self.lowered(program, &demands).map_err(Refusal::from)?;
+            *record = Record::about(&self.request, program.hash());
+            match work(worker, meter, &specification, record) {
+                Ok(result) => return Ok(result),
+                Err(Setback::Halted(halt)) => return Err(halt),
                 Err(Setback::Outgrown(more)) => Self::add_demands(&mut demands, more),
             }
+            meter.checkpoints.discard_scope();
+            meter.checkpoints.note(&note, &Vec::from_iter(demands.iter().map(|demand| demand.0)));
         }
     }
 

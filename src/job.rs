@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use statemill_aut::{FileError, Hiding, OutputFile};
+use statemill_checkpoint::{Halt, Identity, Settings};
 use statemill_cluster::Worker;
 use statemill_engine::{Goals, explore};
 use statemill_language::{Diagnostic, Format, Program, Request};
@@ -10,9 +11,10 @@ use statemill_model::{Model, Specification};
 use statemill_partition::Equivalence;
 
 use crate::input::{Input, Setback};
+use crate::launch::{Launch, identity, listed, name_of};
 use crate::meter::{Meter, Phase};
 use crate::plan::Plan;
-use crate::record::Cause;
+use crate::record::{Answer, Cause};
 use crate::system::{Observed, System};
 use crate::{Files, Record, Reductions, check, errors, file_check, minimize, overwriting};
 
@@ -40,6 +42,18 @@ impl From<Diagnostic> for Refusal {
 impl From<FileError> for Refusal {
     fn from(error: FileError) -> Self {
         Self(error.to_string())
+    }
+}
+
+impl From<Halt> for Refusal {
+    fn from(halt: Halt) -> Self {
+        Self(halt.to_string())
+    }
+}
+
+impl From<Refusal> for Halt {
+    fn from(Refusal(cause): Refusal) -> Self {
+        Self::Refused(cause)
     }
 }
 
@@ -83,7 +97,12 @@ impl Job {
 
     /// Collective. Only the leader's record has traces.
     pub fn run(&self, worker: &mut Worker) -> Result<Record, Refusal> {
-        let mut meter = Meter::start(worker);
+        self.run_with(worker, &Settings::default())
+    }
+
+    /// Like [`run`](Self::run), with checkpoints.
+    pub fn run_with(&self, worker: &mut Worker, settings: &Settings) -> Result<Record, Refusal> {
+        let meter = Meter::start(worker);
         let Self { input, task, reductions, hiding, files, record_file } = self;
         let program = input.agreed_program(worker, &format!("{task:?} {reductions:?} {hiding:?} {files:?}"))?;
         program.warnings().iter().for_each(|warning| input.warn(worker, &warning.to_string()));
@@ -91,13 +110,33 @@ impl Job {
         let inputs: Vec<_> = program.file_names().map(Path::new).chain([input.request.path.as_path()]).collect();
         let outputs = [files.system.as_ref().map(OutputFile::path), files.blocks.as_deref(), record_file.as_deref()];
         overwriting::check(worker, &inputs, &outputs.into_iter().flatten().collect::<Vec<_>>())?;
-        let ((), mut record) = input.attempt(worker, &mut meter, program, |worker, meter, specification, record| {
-            record.left_out = reductions.unavailable();
-            self.carry_out(worker, meter, program, specification, record)
-        })?;
-        record.complete &= !record.met_limit();
-        meter.finish(worker, &mut record);
-        Ok(record)
+        let outputs: Vec<_> = outputs[..2].iter().flatten().copied().collect();
+        let launch = Launch { settings, identity: self.identity(), inputs: &[(input, program)], outputs: &outputs };
+        launch.run(worker, meter, |worker, meter, record| {
+            input.attempt(worker, meter, program, record, |worker, meter, specification, record| {
+                record.left_out = reductions.unavailable();
+                self.carry_out(worker, meter, program, specification, record)
+            })?;
+            record.complete &= !record.met_limit();
+            Ok(())
+        })
+    }
+
+    fn identity(&self) -> Identity {
+        let (command, only, equivalence) = match &self.task {
+            // The search then keeps its edges.
+            Task::Explore if self.files.system.is_some() => ("explore -o", &[][..], None),
+            Task::Explore => ("explore", &[][..], None),
+            Task::Check { only } => ("check", &only[..], None),
+            Task::Minimize { equivalence, only } => ("minimize", &only[..], Some(equivalence)),
+        };
+        let options = [
+            ("command", command.into()),
+            ("--only", listed(only)),
+            ("--reduce", self.reductions.in_use().join(",")),
+            ("equivalence", equivalence.map_or(String::new(), |&equivalence| name_of(equivalence))),
+        ];
+        identity(&self.hiding, options)
     }
 
     fn carry_out(
@@ -114,6 +153,7 @@ impl Job {
             Task::Check { only } => {
                 let plan = Plan::new(specification, &provenances, only)?;
                 record.unchecked.clone_from(&plan.unchecked);
+                record.properties = plan.properties.iter().map(|(property, _)| Answer::unknown(property)).collect();
                 if self.input.request.format == Format::Aut {
                     file_check::run(worker, meter, &self.input, model, &plan, self.reductions, record)?;
                 } else {

@@ -1,7 +1,9 @@
-//! Where a worker's time goes, phase by phase, and what its rank has used in the end.
+//! Where a worker's time goes, phase by phase and over all launches, and what its rank has used in the end.
 
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+use statemill_checkpoint::{Checkpoints, Halt};
 use statemill_cluster::{Worker, host_name};
 use statemill_engine::Exploration;
 use statemill_graph::Lts;
@@ -9,7 +11,9 @@ use statemill_graph::Lts;
 use crate::Record;
 use crate::record::{ByPhase, RankUsage, Spent};
 
-#[derive(Clone, Copy, Debug)]
+const TIMES: &str = "times";
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Phase {
     /// Reading, lowering and compiling the model.
     Compile,
@@ -33,7 +37,16 @@ impl Phase {
     }
 }
 
+/// The leader's times in a checkpoint: those of closed phases, and the one under way since so many seconds.
+#[derive(Serialize, Deserialize)]
+struct Times {
+    spent: ByPhase<Spent>,
+    phase: Phase,
+    since: f64,
+}
+
 pub(crate) struct Meter {
+    pub checkpoints: Checkpoints,
     /// The phase under way, when it began, and how long the worker had waited by then.
     current: (Phase, Instant, Duration),
     spent: [Spent; 5],
@@ -44,16 +57,28 @@ impl Meter {
     pub fn start(worker: &Worker) -> Self {
         worker.begin_phase(Phase::Compile.name());
         Self {
+            checkpoints: Checkpoints::none(),
             current: (Phase::Compile, Instant::now(), worker.traffic().waiting),
             spent: Default::default(),
             owned_states: 0,
         }
     }
 
+    /// Takes over the checkpoints, and the times of earlier launches in them.
+    pub fn resume(&mut self, checkpoints: Checkpoints) -> Result<(), Halt> {
+        if let Some(Times { spent, phase, since }) = checkpoints.noted(TIMES)? {
+            self.spent = spent.each().map(|spent| *spent);
+            self.spent[phase as usize].computing += checkpoints.earlier_seconds() - since;
+        }
+        self.checkpoints = checkpoints;
+        Ok(())
+    }
+
     pub fn begin(&mut self, worker: &Worker, phase: Phase) {
         self.close_phase(worker);
         self.current.0 = phase;
         worker.begin_phase(phase.name());
+        self.checkpoints.note(TIMES, &Times { spent: self.spent.into(), phase, since: self.checkpoints.seconds() });
     }
 
     fn close_phase(&mut self, worker: &Worker) {
@@ -79,7 +104,7 @@ impl Meter {
     }
 
     /// Collective.
-    pub fn finish(mut self, worker: &mut Worker, record: &mut Record) {
+    pub fn finish(mut self, worker: &mut Worker, record: &mut Record) -> Checkpoints {
         self.close_phase(worker);
         // The peak is read when all threads have come this far.
         worker.sum([]);
@@ -96,7 +121,8 @@ impl Meter {
         };
         record.ranks = worker.all_gather_values(&own).chunks(worker.threads()).map(usage_of_rank).collect();
         record.seconds.phases = ByPhase::from(self.spent.map(|spent| spent.computing + spent.waiting + spent.disk));
-        record.seconds.total = record.seconds.phases.each().into_iter().sum();
+        record.seconds.total = self.checkpoints.seconds();
+        self.checkpoints
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use statemill_aut::{OutputFile, check_writable};
+use statemill_checkpoint::Halt;
 use statemill_cluster::Worker;
 use statemill_language::Provenance;
 use statemill_model::{Expr, Formula, Question, Specification};
@@ -62,7 +63,7 @@ pub(crate) fn run(
     equivalence: Equivalence,
     files: &Files,
     record: &mut Record,
-) -> Result<(), Refusal> {
+) -> Result<(), Halt> {
     meter.begin(worker, Phase::Minimize);
     let blocks_file = files.blocks.as_ref().map(|path| (path, lts.names.clone()));
     let options = budget::for_refinement(worker, equivalence, 0..lts.atoms.len());
@@ -74,8 +75,12 @@ pub(crate) fn run(
     }
     meter.begin(worker, Phase::Write);
     if let Some((path, names)) = blocks_file {
-        statemill_aut::write_blocks(worker, path, &names, &quotient.blocks, &quotient.lts)?;
+        statemill_aut::write_blocks(worker, path, &names, &quotient.blocks, &quotient.lts).map_err(Refusal::from)?;
     }
     drop(quotient.blocks);
-    Ok(files.system.iter().try_for_each(|file| statemill_aut::write(worker, file, &quotient.lts, &labels))?)
+    Ok(files
+        .system
+        .iter()
+        .try_for_each(|file| statemill_aut::write(worker, file, &quotient.lts, &labels))
+        .map_err(Refusal::from)?)
 }

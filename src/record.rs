@@ -9,10 +9,10 @@ use crate::Trace;
 
 pub const FORMAT: u32 = 1;
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Record {
     pub format: u32,
-    pub version: &'static str,
+    pub version: String,
     pub command: Vec<String>,
     pub model: ModelSource,
     pub states: u64,
@@ -22,7 +22,7 @@ pub struct Record {
     /// Whether the counts are those of the whole state space. A search stops when everything is decided.
     pub complete: bool,
     pub resumed_states: u64,
-    pub reductions: Vec<&'static str>,
+    pub reductions: Vec<String>,
     pub left_out: Vec<LeftOut>,
     pub quotient: Option<QuotientSize>,
     #[serde(flatten)]
@@ -50,7 +50,7 @@ impl Record {
             defines: request.defines.clone(),
             formulas: formulas.collect(),
         };
-        Self { format: FORMAT, version: env!("CARGO_PKG_VERSION"), model, ..Self::default() }
+        Self { format: FORMAT, version: env!("CARGO_PKG_VERSION").into(), model, ..Self::default() }
     }
 
     pub(crate) fn met_limit(&self) -> bool {
@@ -90,15 +90,15 @@ pub struct GivenFormula {
     pub text: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LeftOut {
-    pub reduction: &'static str,
+    pub reduction: String,
     pub reason: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct QuotientSize {
-    pub equivalence: &'static str,
+    pub equivalence: String,
     pub divergence: bool,
     pub states: u64,
     pub transitions: u64,
@@ -109,12 +109,12 @@ pub struct QuotientSize {
 impl QuotientSize {
     pub(crate) fn of(quotient: &Quotient, Equivalence { kind, divergence }: Equivalence) -> Self {
         let (states, transitions) = (quotient.lts.total_states, quotient.lts.total_edges);
-        Self { equivalence: kind.name(), divergence, states, transitions, rounds: quotient.rounds, k: quotient.k }
+        Self { equivalence: kind.name().into(), divergence, states, transitions, rounds: quotient.rounds, k: quotient.k }
     }
 }
 
 /// What `compare` adds. `docs/compare.md` describes it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Compared {
     pub second_model: ModelSource,
     pub equivalent: Option<bool>,
@@ -122,7 +122,13 @@ pub struct Compared {
     pub unexplained: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+impl Compared {
+    pub(crate) fn undecided(second_model: ModelSource) -> Self {
+        Self { second_model, equivalent: None, explanation: None, unexplained: None }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Difference {
     pub formula: String,
     pub definitions: Vec<String>,
@@ -131,9 +137,9 @@ pub struct Difference {
     pub unmatched: Unmatched,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Unmatched {
-    pub input: &'static str,
+    pub input: String,
     pub action: Option<String>,
 }
 
@@ -160,7 +166,7 @@ impl Cause {
     pub const ALL: [Self; 3] = [Self::Assertion, Self::Deadlock, Self::Error];
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Answer {
     pub name: String,
     pub text: String,
@@ -172,6 +178,7 @@ pub struct Answer {
     /// What went wrong, or why the verdict is unknown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    #[serde(skip_deserializing)]
     pub trace: Option<Trace>,
 }
 
@@ -182,20 +189,23 @@ impl Answer {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ModelError {
     pub cause: Cause,
     pub message: String,
+    #[serde(skip_deserializing)]
     pub trace: Option<Trace>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stopped {
-    pub reason: &'static str,
+    pub reason: String,
     pub resumable: bool,
+    pub message: String,
+    pub checkpoint_dir: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Seconds {
     pub total: f64,
     #[serde(flatten)]
@@ -242,7 +252,7 @@ pub struct RankUsage {
     pub seconds: ByPhase<Spent>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sample {
     pub seconds: f64,
     pub phase: String,

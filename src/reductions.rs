@@ -17,9 +17,19 @@ impl Reductions {
     pub const NONE: Self = Self { quotient: false, named: [false; 3] };
     pub const ALL: Self = Self { quotient: true, ..Self::NONE };
 
+    /// Those that are permitted and that this version has.
+    pub(crate) fn in_use(self) -> Vec<&'static str> {
+        self.quotient.then_some("quotient").into_iter().collect()
+    }
+
     pub(crate) fn unavailable(self) -> Vec<LeftOut> {
         let named = NOT_BUILT.into_iter().zip(self.named).filter(|(_, is_named)| *is_named);
-        named.map(|(reduction, _)| LeftOut { reduction, reason: "this version does not have it".into() }).collect()
+        named
+            .map(|(reduction, _)| LeftOut {
+                reduction: reduction.into(),
+                reason: "this version does not have it".into(),
+            })
+            .collect()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use fixedbitset::FixedBitSet;
 use statemill_aut::{AutFile, Hiding, LabelCollector, Labels};
+use statemill_checkpoint::Halt;
 use statemill_cluster::Worker;
 use statemill_engine::{Exploration, Goals, explore, explore_labelled};
 use statemill_graph::{Action, Lts, LtsBuilder};
@@ -36,8 +37,9 @@ impl System {
         input: &Input,
         program: &Program,
         hiding: &Hiding,
-    ) -> Result<(Self, Record), Refusal> {
-        input.attempt(worker, meter, program, |worker, meter, specification, record| {
+        record: &mut Record,
+    ) -> Result<Self, Halt> {
+        input.attempt(worker, meter, program, record, |worker, meter, specification, record| {
             Self::of(worker, meter, input, &specification.model, Observed::Actions(hiding), &[Cause::Error], record)
         })
     }
@@ -74,8 +76,13 @@ impl System {
     ) -> Result<Self, Refusal> {
         meter.begin(worker, Phase::Explore);
         let AutFile { lts, labels, checksum } = statemill_aut::read(worker, &input.request.path, hiding)?;
-        let lts = lts.reachable_part(worker);
         record.model.hash = hash_of_file(checksum);
+        let note = meter.checkpoints.scoped("checksum");
+        if let Some(earlier) = meter.checkpoints.noted::<String>(&note)? {
+            input.check_unchanged(&meter.checkpoints, &earlier, &record.model.hash)?;
+        }
+        meter.checkpoints.note(&note, &record.model.hash);
+        let lts = lts.reachable_part(worker);
         meter.note_file(&lts, record);
         Ok(Self { lts, labels })
     }

@@ -3,15 +3,19 @@
 //! The formulas without X share one divergence-sensitive branching quotient, and those with X one strong quotient.
 
 use statemill_checker::{self as checker, Checker, Path, QuotientKind, holds_on_lasso, lift};
+use statemill_checkpoint::{Checkpoints, Halt};
 use statemill_cluster::Worker;
 use statemill_graph::{Graph, LocalId, Lts};
-use statemill_partition::{Equivalence, minimize};
+use statemill_partition::{Equivalence, Quotient, minimize};
 
 use crate::budget;
+use crate::journal::Journal;
 use crate::meter::{Meter, Phase};
 use crate::plan::Temporal;
-use crate::record::{Answer, QuotientSize};
+use crate::record::QuotientSize;
 use crate::{Record, Reductions, Trace, Verdict};
+
+const LARGEST_QUOTIENT: &str = "quotient";
 
 /// A formula, after the position of its answer in the record.
 type Numbered<'a> = (usize, &'a Temporal);
@@ -39,24 +43,20 @@ impl Space<'_> {
         formulas: &[Numbered],
         reductions: Reductions,
         record: &mut Record,
-    ) {
+    ) -> Result<(), Halt> {
+        recall_answers(&meter.checkpoints, formulas, record)?;
         if !reductions.quotient {
-            let key = |state| self.states.key(state);
-            let checker = Checker::new(self.graph, &key);
-            for &(position, temporal) in formulas {
-                let verdict = check(worker, &checker, temporal);
-                self.answer(worker, temporal, verdict, &mut record.properties[position]);
-            }
-            return;
+            return self.decide_each(worker, &mut meter.checkpoints, None, formulas, record);
         }
-        record.reductions.push("quotient");
+        record.reductions.push("quotient".into());
         let (with_next, without_next): (Vec<_>, Vec<_>) =
             formulas.iter().partition(|(_, temporal)| temporal.formula.has_next());
         for (kind, formulas) in [(QuotientKind::Stuttering, without_next), (QuotientKind::Strong, with_next)] {
-            if !formulas.is_empty() {
-                self.decide_on_quotient(worker, meter, kind, &formulas, record);
+            if !formulas.iter().all(|&(position, _)| is_decided(record, position)) {
+                self.decide_on_quotient(worker, meter, kind, &formulas, record)?;
             }
         }
+        Ok(())
     }
 
     fn decide_on_quotient(
@@ -66,7 +66,7 @@ impl Space<'_> {
         kind: QuotientKind,
         formulas: &[Numbered],
         record: &mut Record,
-    ) {
+    ) -> Result<(), Halt> {
         meter.begin(worker, Phase::Minimize);
         let mut atoms: Vec<_> = formulas.iter().flat_map(|(_, temporal)| temporal.atoms()).collect();
         atoms.sort_unstable();
@@ -88,20 +88,47 @@ impl Space<'_> {
         }
 
         meter.begin(worker, Phase::Check);
-        let (graph, key_of_block) =
-            (quotient.lts.to_graph(worker), |block: LocalId| quotient.lts.names.get(block.index()));
-        let checker = Checker::new(&graph, &key_of_block);
-        for &(position, temporal) in formulas {
-            let mut verdict = check(worker, &checker, temporal);
-            verdict.path =
-                verdict.path.map(|path| lift(worker, self.graph, |state| quotient.block(state), kind, &key, &path));
-            self.answer(worker, temporal, verdict, &mut record.properties[position]);
-        }
+        self.decide_each(worker, &mut meter.checkpoints, Some((&quotient, kind)), formulas, record)
     }
 
-    fn answer(&self, worker: &mut Worker, temporal: &Temporal, verdict: checker::Verdict, answer: &mut Answer) {
-        answer.verdict = if verdict.holds { Verdict::Holds } else { Verdict::Violated };
-        answer.trace = verdict.path.and_then(|path| self.trace(worker, temporal, &path));
+    /// Decides the formulas that no earlier launch has, on the quotient if there is one.
+    fn decide_each(
+        &self,
+        worker: &mut Worker,
+        checkpoints: &mut Checkpoints,
+        quotient: Option<(&Quotient, QuotientKind)>,
+        formulas: &[Numbered],
+        record: &mut Record,
+    ) -> Result<(), Halt> {
+        let of_blocks = quotient.map(|(quotient, _)| quotient.lts.to_graph(worker));
+        let graph = of_blocks.as_ref().unwrap_or(self.graph);
+        let key = |state| self.states.key(state);
+        let key_of_block =
+            |block: LocalId| quotient.map_or_else(|| key(block), |(it, _)| it.lts.names.get(block.index()));
+        let journal = Journal::new(checkpoints, graph, Some(&key_of_block));
+        let checker = Checker::new(graph, &key_of_block).with_journal(&journal);
+        for &(position, temporal) in formulas {
+            if is_decided(record, position) {
+                continue;
+            }
+            let (holds, trace) = journal.follow(worker, position, |worker| {
+                let checker::Verdict { holds, mut path } = check(worker, &checker, temporal);
+                if let Some((quotient, kind)) = quotient {
+                    path = path.map(|path| lift(worker, self.graph, |state| quotient.block(state), kind, &key, &path));
+                }
+                (holds, path.and_then(|path| self.trace(worker, temporal, &path)))
+            })?;
+            let answer = &mut record.properties[position];
+            (answer.verdict, answer.trace) = (if holds { Verdict::Holds } else { Verdict::Violated }, trace);
+            let mut checkpoints = journal.checkpoints.borrow_mut();
+            checkpoints
+                .note(&format!("answer {position}"), &(answer.verdict, answer.trace.as_ref().map(Trace::to_stored)));
+            checkpoints.note(LARGEST_QUOTIENT, &record.quotient);
+            if worker.any(checkpoints.is_due()) {
+                checkpoints.save_notes(worker)?;
+            }
+        }
+        Ok(())
     }
 
     fn trace(&self, worker: &mut Worker, temporal: &Temporal, path: &Path) -> Option<Trace> {
@@ -117,6 +144,21 @@ impl Space<'_> {
         }
         Some(trace)
     }
+}
+
+fn is_decided(record: &Record, position: usize) -> bool {
+    record.properties[position].verdict != Verdict::Unknown
+}
+
+fn recall_answers(checkpoints: &Checkpoints, formulas: &[Numbered], record: &mut Record) -> Result<(), Halt> {
+    record.quotient = checkpoints.noted(LARGEST_QUOTIENT)?.flatten();
+    for &(position, _) in formulas {
+        if let Some((verdict, trace)) = checkpoints.noted::<(_, Option<String>)>(&format!("answer {position}"))? {
+            let answer = &mut record.properties[position];
+            (answer.verdict, answer.trace) = (verdict, trace.as_deref().map(Trace::from_stored).transpose()?);
+        }
+    }
+    Ok(())
 }
 
 fn check(worker: &mut Worker, checker: &Checker, temporal: &Temporal) -> checker::Verdict {

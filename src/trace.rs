@@ -28,9 +28,9 @@ pub(crate) enum Ending {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Trace {
-    names: Vec<String>,
+    pub(crate) names: Vec<String>,
     /// For each state, the entries that differ from the state before. An entry without a value has gone.
-    changes: Vec<Vec<(usize, Option<Shown>)>>,
+    pub(crate) changes: Vec<Vec<(usize, Option<Shown>)>>,
     /// The step from each state to the next, and from the last one back if there is a loop.
     pub steps: Vec<String>,
     pub loop_start: Option<usize>,

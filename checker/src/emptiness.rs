@@ -55,7 +55,8 @@ fn layer_of(state: AutomatonState) -> Layer {
 impl Findings {
     fn add(&mut self, worker: &mut Worker, product: &Product, component: &Component) {
         let step = format!("component {}", component.states[0].0);
-        let fair = if component.accepting { fair_nodes(worker, product, &component.marks, &step) } else { product.no_nodes() };
+        let fair =
+            if component.accepting { fair_nodes(worker, product, &component.marks, &step) } else { product.no_nodes() };
         let mut goals = fair.clone();
         let automaton = product.reader.automaton;
         for (goals, &state) in goals.0.iter_mut().zip(&component.states) {

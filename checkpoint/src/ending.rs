@@ -19,7 +19,12 @@ impl Checkpoints {
 
     /// Collective. After abandoned work: commits the notes, and says why the launch ends.
     pub fn halt(&mut self, worker: &mut Worker) -> Halt {
-        self.save(worker, "notes", |_| Ok(())).expect_err("work is abandoned only for a stop")
+        self.save_notes(worker).expect_err("work is abandoned only for a stop")
+    }
+
+    /// Collective. Commits a checkpoint in which only the notes are new.
+    pub fn save_notes(&mut self, worker: &mut Worker) -> Result<(), Halt> {
+        self.save(worker, "notes", |_| Ok(())).map(drop)
     }
 
     /// Whether a later launch would find a checkpoint.

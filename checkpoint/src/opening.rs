@@ -130,7 +130,9 @@ impl Checkpoints {
         if let Some(found) = &found {
             if !resume {
                 let name = manifest::NAME;
-                return Err(placed(format!("there is a checkpoint here; give --resume, or remove {name} to start afresh")));
+                return Err(placed(format!(
+                    "there is a checkpoint here; give --resume, or remove {name} to start afresh"
+                )));
             }
             found.check_identity(&self.manifest.identity).map_err(placed)?;
             found.check_files(directory)?;

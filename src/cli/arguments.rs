@@ -179,6 +179,8 @@ pub struct RunOptions {
     pub quiet: bool,
     #[command(flatten)]
     pub memory: super::memory::MemoryOptions,
+    #[command(flatten)]
+    pub checkpoints: super::checkpoints::CheckpointOptions,
 }
 
 impl ModelOptions {

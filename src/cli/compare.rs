@@ -62,6 +62,7 @@ pub fn write_verdict(out: &mut dyn Write, record: &Record, compared: &Compared) 
     match compared.equivalent {
         Some(true) => writeln!(out, "equivalent"),
         Some(false) => writeln!(out, "NOT EQUIVALENT"),
+        None if record.stopped.is_some() => writeln!(out, "UNKNOWN: the run stopped before it was decided"),
         None => writeln!(out, "UNKNOWN: an input could not be explored in full"),
     }
 }

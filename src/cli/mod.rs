@@ -1,6 +1,7 @@
 //! From the command line to an exit status. However many ranks run, the first speaks and all exit alike.
 
 mod arguments;
+mod checkpoints;
 mod compare;
 mod faults;
 mod memory;
@@ -14,16 +15,24 @@ use std::time::{Duration, Instant};
 
 use clap::Parser;
 use statemill::{Job, Record, Refusal};
+use statemill_checkpoint::Settings;
 use statemill_cluster::{Cluster, Launch, Worker};
 
 use self::arguments::{Arguments, Command, RunOptions};
+use self::checkpoints::Signals;
 use self::monitor::Monitor;
 use self::output::Output;
 
 const BAD_INPUT: u8 = 2;
 
+/// What is set up before anything else.
+struct Start {
+    time: Instant,
+    signals: Signals,
+}
+
 pub fn main() -> u8 {
-    let started = Instant::now();
+    let start = Start { time: Instant::now(), signals: Signals::catch() };
     faults::end_job_on_panic();
     let launch = Launch::from_environment();
     let mut cluster = match Cluster::join(launch) {
@@ -36,7 +45,7 @@ pub fn main() -> u8 {
         }
     };
     let status = match Arguments::try_parse() {
-        Ok(arguments) => execute(&mut cluster, arguments.command, started),
+        Ok(arguments) => execute(&mut cluster, arguments.command, start),
         Err(usage) => {
             if cluster.rank() == 0 {
                 _ = usage.print();
@@ -60,14 +69,14 @@ fn warn(warning: &str) {
 }
 
 /// Only the first rank's result counts.
-fn execute(cluster: &mut Cluster, command: Command, started: Instant) -> Result<u8, Refusal> {
+fn execute(cluster: &mut Cluster, command: Command, start: Start) -> Result<u8, Refusal> {
     match command {
-        Command::Check(check) => run(cluster, check.job()?, &check.run, started),
-        Command::Explore(explore) => run(cluster, explore.job()?, &explore.run, started),
-        Command::Minimize(minimize) => run(cluster, minimize.job()?, &minimize.run, started),
+        Command::Check(check) => run(cluster, check.job()?, &check.run, start),
+        Command::Explore(explore) => run(cluster, explore.job()?, &explore.run, start),
+        Command::Minimize(minimize) => run(cluster, minimize.job()?, &minimize.run, start),
         Command::Compare(compare) => {
             let comparison = compare.comparison()?.with_warnings(warn);
-            run_on_workers(cluster, |worker| comparison.run(worker), &compare.run, started)
+            run_on_workers(cluster, |worker, settings| comparison.run_with(worker, settings), &compare.run, start)
         }
         Command::Replay(replay) if cluster.rank() == 0 => {
             statemill_cluster::simulate(1, 1, |_| stepping::run(&replay)).remove(0)
@@ -76,16 +85,16 @@ fn execute(cluster: &mut Cluster, command: Command, started: Instant) -> Result<
     }
 }
 
-fn run(cluster: &mut Cluster, job: Job, options: &RunOptions, started: Instant) -> Result<u8, Refusal> {
+fn run(cluster: &mut Cluster, job: Job, options: &RunOptions, start: Start) -> Result<u8, Refusal> {
     let job = job.with_warnings(warn).with_record_file(options.record.clone());
-    run_on_workers(cluster, |worker| job.run(worker), options, started)
+    run_on_workers(cluster, |worker, settings| job.run_with(worker, settings), options, start)
 }
 
 fn run_on_workers(
     cluster: &mut Cluster,
-    work: impl Fn(&mut Worker) -> Result<Record, Refusal> + Sync,
+    work: impl Fn(&mut Worker, &Settings) -> Result<Record, Refusal> + Sync,
     options: &RunOptions,
-    started: Instant,
+    start: Start,
 ) -> Result<u8, Refusal> {
     let is_first = cluster.rank() == 0;
     let placement = cluster.place(options.threads.map(usize::from));
@@ -96,14 +105,16 @@ fn run_on_workers(
     }
     placement.warning.iter().filter(|_| is_first).for_each(|warning| warn(warning));
 
-    let monitor = is_first.then(|| Monitor::start(cluster.progress(), started, !options.quiet));
-    let record = cluster.run(&placement, work).swap_remove(0);
+    let monitor = is_first.then(|| Monitor::start(cluster.progress(), start.time, !options.quiet));
+    let work_dir = statemill_storage::memory::budget().expect("it has been imposed").work_dir.clone();
+    let settings = options.checkpoints.settings(work_dir, options.memory.work_dir.is_some(), start.time);
+    let _watching = options.checkpoints.watch(&settings, start.signals, is_first);
+    let record = cluster.run(&placement, |worker| work(worker, &settings)).swap_remove(0);
     let series = monitor.map(Monitor::stop).unwrap_or_default();
 
     let mut record = record?;
     record.series = series;
     record.command = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
-    record.seconds.total = started.elapsed().as_secs_f64();
     output?.map(|output| output.write(&record)).transpose()?;
     Ok(record.exit_status())
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use statemill::record::{Answer, Cause, QuotientSize};
+use statemill::record::{Answer, Cause, QuotientSize, Stopped};
 use statemill::{Record, Trace, Verdict};
 
 use super::trace_text::{self, printable};
@@ -26,6 +26,11 @@ pub fn write(out: &mut dyn Write, record: &Record, record_file: Option<&Path>) -
         }
     }
     write_sizes(out, record)?;
+    if let Some(Stopped { message, checkpoint_dir, .. }) = &record.stopped {
+        let sequel =
+            checkpoint_dir.as_ref().map_or("there is no checkpoint".into(), |at| format!("--resume goes on from {at}"));
+        writeln!(out, "Stopped: {}", printable(&format!("{message}; {sequel}")))?;
+    }
     for error in &record.errors {
         writeln!(out, "Found: {}", printable(&error.message))?;
     }
@@ -64,7 +69,10 @@ fn write_sizes(out: &mut dyn Write, record: &Record) -> io::Result<()> {
     let depth = depth.map(|depth| format!(", depth {depth}")).unwrap_or_default();
     let extent = if record.complete { "" } else { " (stopped early)" };
     writeln!(out, "Explored: {}, {}{depth}{extent}", count(*states, "state"), count(*transitions, "transition"))?;
-    if let Some(QuotientSize { equivalence, divergence, states, transitions, rounds, .. }) = record.quotient {
+    if record.resumed_states > 0 {
+        writeln!(out, "Resumed: {}", count(record.resumed_states, "state"))?;
+    }
+    if let Some(QuotientSize { ref equivalence, divergence, states, transitions, rounds, .. }) = record.quotient {
         let kind = if divergence { "divergence-sensitive " } else { "" };
         let sizes = [count(states, "state"), count(transitions, "transition"), count(rounds, "round")].join(", ");
         writeln!(out, "Quotient: {sizes} ({kind}{equivalence})")?;

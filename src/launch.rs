@@ -1,0 +1,134 @@
+//! One launch of a job: it resumes what an earlier one left, and ends with a result or a stop.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use statemill_aut::Hiding;
+use statemill_checkpoint::{Checkpoints, Halt, Identity, Reason, Settings};
+use statemill_cluster::Worker;
+use statemill_language::{Format, Program};
+
+use crate::input::Input;
+use crate::meter::Meter;
+use crate::record::Stopped;
+use crate::system::hash_of_file;
+use crate::{Equivalence, Record, Refusal, Trace, Verdict};
+
+pub(crate) struct Launch<'a> {
+    pub settings: &'a Settings,
+    pub identity: Identity,
+    pub inputs: &'a [(&'a Input, &'a Program)],
+    /// The files that the job writes, apart from the record.
+    pub outputs: &'a [&'a Path],
+}
+
+/// What a finished run leaves in place of its checkpoint.
+#[derive(Serialize, Deserialize)]
+struct Finished {
+    /// Without its traces, which are far smaller as `traces` has them.
+    record: Record,
+    traces: Vec<Option<String>>,
+    outputs: Vec<Option<Stamp>>,
+}
+
+/// A file's length, and when it was written.
+type Stamp = (u64, Option<std::time::SystemTime>);
+
+impl Launch<'_> {
+    /// Collective. After a stop, the record is what `work` had made of it, so that must never claim too much.
+    pub fn run(
+        mut self,
+        worker: &mut Worker,
+        mut meter: Meter,
+        work: impl FnOnce(&mut Worker, &mut Meter, &mut Record) -> Result<(), Halt>,
+    ) -> Result<Record, Refusal> {
+        let mut identity = std::mem::take(&mut self.identity);
+        for (&(input, program), side) in self.inputs.iter().zip(["", "second "]) {
+            identity.extend(input.identity(program).map(|(aspect, value)| (format!("{side}{aspect}"), value)));
+        }
+        let mut checkpoints = Checkpoints::open(worker, self.settings, identity)?;
+        if let Some(record) = self.earlier_result(worker, &mut checkpoints)? {
+            return Ok(record);
+        }
+        meter.resume(checkpoints)?;
+        let mut record = Record::about(&self.inputs[0].0.request, self.inputs[0].1.hash());
+        let flag = meter.checkpoints.stop_flag();
+        let outcome = worker.abandonable(&flag, |worker| work(worker, &mut meter, &mut record));
+        if let Err(halt) = outcome.unwrap_or_else(|| Err(meter.checkpoints.halt(worker))) {
+            note_stop(halt, &meter.checkpoints, &mut record)?;
+        }
+        let mut checkpoints = meter.finish(worker, &mut record);
+        if record.stopped.is_none() {
+            checkpoints.finish(worker, || {
+                let mut record = record.clone();
+                let traces = traces_of(&mut record).map(|trace| Some(trace.take()?.to_stored())).collect();
+                Finished { record, traces, outputs: self.stamps() }
+            });
+        }
+        Ok(record)
+    }
+
+    /// Collective.
+    fn earlier_result(&self, worker: &mut Worker, checkpoints: &mut Checkpoints) -> Result<Option<Record>, Halt> {
+        let Some(Finished { mut record, traces, outputs }) = checkpoints.take_result()? else { return Ok(None) };
+        let sources = [Some(&record.model), record.compared.as_ref().map(|compared| &compared.second_model)];
+        for ((input, _), source) in self.inputs.iter().zip(sources.into_iter().flatten()) {
+            if input.request.format == Format::Aut {
+                let file =
+                    statemill_aut::read(worker, &input.request.path, &Hiding::default()).map_err(Refusal::from)?;
+                input.check_unchanged(checkpoints, &source.hash, &hash_of_file(file.checksum))?;
+            }
+        }
+        if worker.any(worker.is_leader() && outputs != self.stamps()) {
+            checkpoints.log(worker, "the run had finished, but its output files are not there, so it starts afresh");
+            return Ok(None);
+        }
+        for (trace, stored) in traces_of(&mut record).zip(traces) {
+            *trace = stored.as_deref().map(Trace::from_stored).transpose()?;
+        }
+        checkpoints.log(worker, "the run has finished already; this is its result");
+        Ok(Some(record))
+    }
+
+    fn stamps(&self) -> Vec<Option<Stamp>> {
+        let file = |path: &&Path| path.metadata().ok().filter(|metadata| metadata.is_file());
+        self.outputs.iter().map(|path| file(path).map(|file| (file.len(), file.modified().ok()))).collect()
+    }
+}
+
+fn traces_of(record: &mut Record) -> impl Iterator<Item = &mut Option<Trace>> {
+    let of_errors = record.errors.iter_mut().map(|error| &mut error.trace);
+    record.properties.iter_mut().map(|answer| &mut answer.trace).chain(of_errors)
+}
+
+fn note_stop(halt: Halt, checkpoints: &Checkpoints, record: &mut Record) -> Result<(), Refusal> {
+    let reason = match halt {
+        Halt::Refused(cause) => return Err(Refusal(cause)),
+        Halt::Stopped(Reason::Time) => "time",
+        Halt::Stopped(Reason::Signal) => "signal",
+        Halt::Disk(_) => "disk",
+    };
+    let resumable = checkpoints.is_resumable();
+    let checkpoint_dir = resumable.then(|| checkpoints.directory().to_string_lossy().into_owned());
+    record.stopped = Some(Stopped { reason: reason.into(), resumable, message: halt.to_string(), checkpoint_dir });
+    for answer in record.properties.iter_mut().filter(|answer| answer.verdict == Verdict::Unknown) {
+        answer.message.get_or_insert_with(|| "the run stopped before it was decided".into());
+    }
+    Ok(())
+}
+
+/// The identity of a job with these options, to which its inputs add theirs.
+pub(crate) fn identity<const N: usize>(hiding: &Hiding, options: [(&str, String); N]) -> Identity {
+    let patterns =
+        [("--hide", &hiding.hide), ("--keep", &hiding.keep)].map(|(name, patterns)| (name, listed(patterns)));
+    options.into_iter().chain(patterns).map(|(aspect, value)| (aspect.into(), value)).collect()
+}
+
+/// Different lists give different texts.
+pub(crate) fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items.into_iter().map(|item| format!("{:?}", item.to_string())).collect::<Vec<_>>().join(", ")
+}
+
+pub(crate) fn name_of(Equivalence { kind, divergence }: Equivalence) -> String {
+    format!("{}{}", kind.name(), if divergence { " --divergence" } else { "" })
+}

@@ -1,0 +1,60 @@
+//! A trace as a checkpoint keeps it: only the changes, in one text.
+
+use serde::{Deserialize, Serialize};
+use statemill_checkpoint::Halt;
+use statemill_model::Shown;
+
+use crate::Trace;
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    names: Vec<String>,
+    changes: Vec<Vec<(usize, Option<Value>)>>,
+    steps: Vec<String>,
+    loop_start: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Value {
+    Number(i64),
+    Symbol(String),
+    List(Vec<Value>),
+}
+
+fn value(shown: &Shown) -> Value {
+    match shown {
+        Shown::Number(number) => Value::Number(*number),
+        Shown::Symbol(name) => Value::Symbol(name.to_string()),
+        Shown::List(items) => Value::List(items.iter().map(value).collect()),
+    }
+}
+
+fn shown(value: &Value) -> Shown {
+    match value {
+        Value::Number(number) => Shown::Number(*number),
+        Value::Symbol(name) => Shown::Symbol(name.as_str().into()),
+        Value::List(items) => Shown::List(items.iter().map(shown).collect()),
+    }
+}
+
+type Changes<T> = Vec<Vec<(usize, Option<T>)>>;
+
+fn converted<A, B>(changes: &Changes<A>, convert: fn(&A) -> B) -> Changes<B> {
+    changes.iter().map(|state| state.iter().map(|(entry, new)| (*entry, new.as_ref().map(convert))).collect()).collect()
+}
+
+impl Trace {
+    pub(crate) fn to_stored(&self) -> String {
+        let Self { names, changes, steps, loop_start } = self.clone();
+        let stored = Stored { names, changes: converted(&changes, value), steps, loop_start };
+        serde_json::to_string(&stored).expect("a trace can be written")
+    }
+
+    pub(crate) fn from_stored(text: &str) -> Result<Self, Halt> {
+        let refusal =
+            |error| Halt::Refused(format!("this version of Statemill cannot read a checkpoint's trace: {error}"));
+        let Stored { names, changes, steps, loop_start } = serde_json::from_str(text).map_err(refusal)?;
+        Ok(Self { names, changes: converted(&changes, shown), steps, loop_start })
+    }
+}
