@@ -109,7 +109,14 @@ pub struct QuotientSize {
 impl QuotientSize {
     pub(crate) fn of(quotient: &Quotient, Equivalence { kind, divergence }: Equivalence) -> Self {
         let (states, transitions) = (quotient.lts.total_states, quotient.lts.total_edges);
-        Self { equivalence: kind.name().into(), divergence, states, transitions, rounds: quotient.rounds, k: quotient.k }
+        Self {
+            equivalence: kind.name().into(),
+            divergence,
+            states,
+            transitions,
+            rounds: quotient.rounds,
+            k: quotient.k,
+        }
     }
 }
 

@@ -75,16 +75,12 @@ impl Space<'_> {
             QuotientKind::Strong => Equivalence::STRONG,
             QuotientKind::Stuttering => Equivalence::STUTTERING,
         };
-        let (name, divergence) = (equivalence.kind.name(), equivalence.divergence);
         let key = |state| self.states.key(state);
         let lts = Lts::from_graph(worker, self.graph, self.graph.states().map(key).collect());
         let options = budget::for_refinement(worker, equivalence, atoms);
         let quotient = minimize(worker, lts, &options);
-        let (states, transitions) = (quotient.lts.total_states, quotient.lts.total_edges);
-        if record.quotient.as_ref().is_none_or(|earlier| earlier.states < states) {
-            let rounds = quotient.rounds;
-            record.quotient =
-                Some(QuotientSize { equivalence: name, divergence, states, transitions, rounds, k: None });
+        if record.quotient.as_ref().is_none_or(|earlier| earlier.states < quotient.lts.total_states) {
+            record.quotient = Some(QuotientSize::of(&quotient, equivalence));
         }
 
         meter.begin(worker, Phase::Check);

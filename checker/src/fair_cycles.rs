@@ -56,7 +56,9 @@ fn shrink(worker: &mut Worker, product: &Product, marks: &[Mark], step: &str) ->
         }
         worker.report(None, || format!("accepting cycles, round {}, {left} candidates", round + 1));
         live.remove(worker, &doomed);
-        product.checker.keep(worker, step, &live.nodes.0);
+        if removed > 0 {
+            product.checker.keep(worker, step, &live.nodes.0);
+        }
     }
     match (classes, earlier) {
         (None, None) => live.nodes,
