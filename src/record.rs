@@ -104,6 +104,7 @@ pub struct QuotientSize {
     pub transitions: u64,
     pub rounds: u64,
     pub k: Option<u64>,
+    pub least_k: Option<u64>,
 }
 
 impl QuotientSize {
@@ -116,6 +117,7 @@ impl QuotientSize {
             transitions,
             rounds: quotient.rounds,
             k: quotient.k,
+least_k: quotient.least_k,
         }
     }
 }

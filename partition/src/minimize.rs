@@ -38,6 +38,7 @@ pub struct Quotient {
     pub rounds: u64,
     /// The last number of blocks that a round took, if one could not take all.
     pub k: Option<u64>,
+    pub least_k: Option<u64>,
     /// For each of this worker's states of the input, the [`StateId`] of its block.
     pub blocks: NarrowVec,
 }
@@ -56,7 +57,7 @@ pub fn minimize(worker: &mut Worker, lts: Lts, options: &Options) -> Quotient {
     let share = ((lts.total_states + lts.total_edges) * 4 / (ranks * ranks)).max(SMALL_SYSTEM);
     let Options { equivalence, signature_bytes, .. } = *options;
     let gather_limit = options.gather_limit.min(share);
-    let refinement = Refinement { equivalence, gather_limit, signature_bytes, k: None, rounds: 0 };
+    let refinement = Refinement { equivalence, gather_limit, signature_bytes, k: None, least_k: None, rounds: 0 };
     let mut stage = Stage { lts, blocks: None, atoms: &options.atoms, refinement };
 
     if !matches!(equivalence.kind, Kind::Strong | Kind::Orthogonal) {
@@ -65,14 +66,14 @@ pub fn minimize(worker: &mut Worker, lts: Lts, options: &Options) -> Quotient {
     for equivalence in equivalence.shortcut().into_iter().chain([equivalence]) {
         stage = stage.reduce(worker, equivalence);
     }
-    let Stage { mut lts, blocks, refinement: Refinement { rounds, k, .. }, .. } = stage;
+    let Stage { mut lts, blocks, refinement: Refinement { rounds, k, least_k, .. }, .. } = stage;
     let blocks = blocks.unwrap_or_else(|| {
         lts.remove_repeats(worker);
         let unchosen = lts.atoms.iter_mut().enumerate().filter(|(atom, _)| !options.atoms.contains(atom));
         unchosen.for_each(|(_, holds)| holds.clear());
         lts.states().map(|state| lts.numbering.global(state).0).collect()
     });
-    Quotient { lts, rounds, k, blocks }
+    Quotient { lts, rounds, k, least_k, blocks }
 }
 
 /// A system that is equivalent to the input.

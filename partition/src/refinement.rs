@@ -22,6 +22,7 @@ pub(crate) struct Refinement {
     pub signature_bytes: usize,
     /// The last number of blocks that a round took, if one could not take all.
     pub k: Option<u64>,
+    pub least_k: Option<u64>,
     /// How many rounds have split a block.
     pub rounds: u64,
 }
@@ -59,7 +60,8 @@ impl Refinement {
                 }
                 return true;
             }
-            self.k = window.last_k.or(self.k);
+            self.k = window.k().or(self.k);
+            self.least_k = self.least_k.into_iter().chain(self.k).min();
             self.report(worker, partition, &window);
             grouping.begin(window.slice, !window.is_unlimited);
             signer.sign(worker, lts, partition, &states, &mut grouping);
@@ -105,7 +107,7 @@ impl Refinement {
         let refined = self.run(&mut worker.alone(), &mut whole, partition);
         drop(whole);
 
-        (self.rounds, self.k) = worker.all_gather_values(&(self.rounds, self.k))[0];
+        (self.rounds, self.k, self.least_k) = worker.all_gather_values(&(self.rounds, self.k, self.least_k))[0];
         // Each block is named after its first member, which spreads the blocks over the workers again.
         let mut first_members = vec![0; refined.owned];
         (0..refined.of_state.len())

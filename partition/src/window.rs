@@ -33,8 +33,6 @@ impl Slice {
 pub(crate) struct Window {
     /// How many blocks a round takes, unless it takes all.
     k: Option<u64>,
-    /// The last `k` that a round has used.
-    pub last_k: Option<u64>,
     /// Blocks are taken in the order of their names, from here on and round again.
     first: u64,
     pub slice: Slice,
@@ -44,7 +42,7 @@ pub(crate) struct Window {
 
 impl Window {
     pub fn new() -> Self {
-        Self { k: None, last_k: None, first: 0, slice: Slice::WHOLE, is_unlimited: false }
+        Self { k: None, first: 0, slice: Slice::WHOLE, is_unlimited: false }
     }
 
     pub fn k(&self) -> Option<u64> {
@@ -64,7 +62,6 @@ impl Window {
         let nearest = states.iter().map(|state| [distance(state, self.first)]).min();
         let Some(nearest) = worker.least(nearest.as_ref().map(|nearest| &nearest[..])) else { return false };
         self.first = self.first.wrapping_add(nearest[0]);
-        self.last_k = Some(k);
         states.retain(|state| {
             let is_chosen = distance(state, self.first) < k;
             if !is_chosen {
@@ -91,7 +88,7 @@ impl Window {
         self.slice.number += 1;
         if self.slice.number == self.slice.of {
             (self.slice, self.first) = (Slice::WHOLE, self.first.wrapping_add(k));
-            self.k = if has_room { Some(2 * k).filter(|_| k < blocks) } else { Some(k) };
+            self.k = if has_room { Some(2 * k).filter(|&k| k < blocks) } else { Some(k) };
         }
     }
 }

@@ -72,10 +72,13 @@ fn write_sizes(out: &mut dyn Write, record: &Record) -> io::Result<()> {
     if record.resumed_states > 0 {
         writeln!(out, "Resumed: {}", count(record.resumed_states, "state"))?;
     }
-    if let Some(QuotientSize { ref equivalence, divergence, states, transitions, rounds, .. }) = record.quotient {
+    if let Some(QuotientSize { ref equivalence, divergence, states, transitions, rounds, least_k, .. }) = record.quotient {
         let kind = if divergence { "divergence-sensitive " } else { "" };
         let sizes = [count(states, "state"), count(transitions, "transition"), count(rounds, "round")].join(", ");
         writeln!(out, "Quotient: {sizes} ({kind}{equivalence})")?;
+        if let Some(k) = least_k {
+            writeln!(out, "Memory was short, so rounds took as few as {} at a time", count(k, "block"))?;
+        }
     }
     for left_out in &record.left_out {
         writeln!(out, "No {}: {}", left_out.reduction, left_out.reason)?;

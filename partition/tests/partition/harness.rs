@@ -16,7 +16,7 @@ pub struct Outcome {
     pub blocks: Vec<usize>,
     pub quotient: PlainGraph,
     pub rounds: u64,
-    pub k: Option<u64>,
+    pub least_k: Option<u64>,
 }
 
 pub fn distributed(equivalence: Equivalence, atoms: impl IntoIterator<Item = usize>) -> Options {
@@ -54,5 +54,5 @@ pub fn run(plain: &PlainGraph, (ranks, threads): (usize, usize), options: &Optio
     }
     quotient.initial.sort();
     quotient.edges.sort();
-    Outcome { blocks, quotient, rounds: shards[0].rounds, k: shards[0].k }
+    Outcome { blocks, quotient, rounds: shards[0].rounds, least_k: shards[0].least_k }
 }

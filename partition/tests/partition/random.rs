@@ -134,7 +134,7 @@ fn any_number_of_atoms_makes_the_initial_partition() {
 #[test]
 fn the_quotient_is_the_same_k_blocks_at_a_time() {
     for equivalence in equivalences() {
-        let mut last_ks = BTreeSet::new();
+        let mut least_ks = BTreeSet::new();
         for (seed, layout) in (0..24).zip(TEST_LAYOUTS.into_iter().cycle()) {
             let (plain, atoms) = case(seed);
             let options = distributed(equivalence, atoms);
@@ -146,9 +146,9 @@ fn the_quotient_is_the_same_k_blocks_at_a_time() {
                 (whole.blocks, whole.quotient),
                 "seed {seed}, {equivalence:?}"
             );
-            assert_eq!(whole.k, None);
-            last_ks.extend(narrow.k);
+            assert_eq!(whole.least_k, None);
+            least_ks.extend(narrow.least_k);
         }
-        assert!(last_ks.contains(&1) && last_ks.len() > 1, "{equivalence:?}: {last_ks:?}");
+        assert!(least_ks.contains(&1) && least_ks.len() > 1, "{equivalence:?}: {least_ks:?}");
     }
 }
