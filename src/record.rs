@@ -117,7 +117,7 @@ impl QuotientSize {
             transitions,
             rounds: quotient.rounds,
             k: quotient.k,
-least_k: quotient.least_k,
+            least_k: quotient.least_k,
         }
     }
 }

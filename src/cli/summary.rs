@@ -72,7 +72,9 @@ fn write_sizes(out: &mut dyn Write, record: &Record) -> io::Result<()> {
     if record.resumed_states > 0 {
         writeln!(out, "Resumed: {}", count(record.resumed_states, "state"))?;
     }
-    if let Some(QuotientSize { ref equivalence, divergence, states, transitions, rounds, least_k, .. }) = record.quotient {
+    if let Some(QuotientSize { ref equivalence, divergence, states, transitions, rounds, least_k, .. }) =
+        record.quotient
+    {
         let kind = if divergence { "divergence-sensitive " } else { "" };
         let sizes = [count(states, "state"), count(transitions, "transition"), count(rounds, "round")].join(", ");
         writeln!(out, "Quotient: {sizes} ({kind}{equivalence})")?;
