@@ -68,18 +68,32 @@ pub type Numberer<'a> = &'a mut dyn FnMut(&str) -> Action;
 pub(crate) struct Labeller<'a> {
     numberer: Numberer<'a>,
     actions: FxHashMap<u64, Action>,
+    /// One label for each action, for checkpoints.
+    labels: FxHashMap<Action, String>,
 }
 
 impl<'a> Labeller<'a> {
     pub fn new(numberer: Numberer<'a>) -> Self {
-        Self { numberer, actions: FxHashMap::from_iter([(0, Action::INTERNAL)]) }
+        Self { numberer, actions: FxHashMap::from_iter([(0, Action::INTERNAL)]), labels: FxHashMap::default() }
     }
 
     #[inline]
     pub fn action(&mut self, model: &Model, announcements: &Announcements, word: u64) -> Action {
-        *self
-            .actions
-            .entry(word)
-            .or_insert_with(|| (self.numberer)(&model.label(&announcements.announced(model, word))))
+        self.actions.get(&word).copied().unwrap_or_else(|| {
+            let action = self.number(&model.label(&announcements.announced(model, word)));
+            self.actions.insert(word, action);
+            action
+        })
+    }
+
+    #[cold]
+    pub fn number(&mut self, label: &str) -> Action {
+        let action = (self.numberer)(label);
+        self.labels.entry(action).or_insert_with(|| label.into());
+        action
+    }
+
+    pub fn labels(&self) -> impl Iterator<Item = (u32, String)> {
+        self.labels.iter().map(|(action, label)| (action.0, label.clone()))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
 use statemill_model::Expr;
 
 /// How successors are computed. The results are the same.
@@ -43,7 +44,7 @@ pub struct Room {
 }
 
 /// The least state, in the order of packed words, of the first level where something was seen.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sighting {
     pub level: usize,
     pub(crate) state: Vec<u64>,

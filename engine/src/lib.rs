@@ -22,11 +22,13 @@ mod extents;
 mod goals;
 mod layout;
 mod sampling;
+mod search;
+mod shard;
 mod space;
 mod stepper;
 mod watch;
 
 pub use actions::Numberer;
-pub use explore::{Exploration, explore, explore_labelled};
+pub use explore::{Exploration, Interruption, explore, explore_labelled, explore_resumably};
 pub use goals::{Execution, Findings, Goals, ProbeFindings, Room, Sighting};
 pub use space::StateSpace;

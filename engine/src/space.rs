@@ -5,51 +5,61 @@
 use statemill_cluster::Worker;
 use statemill_graph::{Courier, LocalId, NarrowVec, Numbering, StateId, Stretch};
 use statemill_model::{Run, Valuation};
-use statemill_storage::{AnyWidth, StateTable, hash_state};
+use statemill_storage::{AnyWidth, hash_state};
 
 use crate::Sighting;
+use crate::shard::States;
 use crate::stepper::Stepper;
 
 /// Levels are sorted together until they hold this many states of some worker.
 const NAMING_BATCH: u32 = 1 << 14;
 
 pub struct StateSpace<'m> {
-    table: StateTable,
+    owned: States,
     level_ends: Vec<u32>,
     stepper: Stepper<'m>,
+    /// Of the states of a graph, if they are on disk, where reading them in any order is slow.
+    hashes: Vec<u64>,
 }
 
 impl<'m> StateSpace<'m> {
-    pub(crate) fn new(table: StateTable, level_ends: Vec<u32>, mut stepper: Stepper<'m>) -> Self {
+    pub(crate) fn new(owned: States, level_ends: Vec<u32>, mut stepper: Stepper<'m>, has_graph: bool) -> Self {
         stepper.confirms_assertions = false;
-        Self { table, level_ends, stepper }
+        let mut space = Self { owned, level_ends, stepper, hashes: Vec::new() };
+        if has_graph && matches!(space.owned, States::Log(_)) {
+            space.hashes = (0..space.owned.len() as u32).map(|number| space.tie_breaker(LocalId(number))).collect();
+        }
+        space
     }
 
     /// How many states this worker owns.
     pub fn owned_states(&self) -> usize {
-        self.table.len()
+        self.owned.len()
     }
 
     /// The size of a packed state before compression.
     pub fn state_bytes(&self) -> usize {
-        self.table.words() * size_of::<u64>()
+        self.owned.words() * size_of::<u64>()
     }
 
     /// A number for breaking ties that, unlike the state's id, does not depend on the number of workers.
     pub fn tie_breaker(&self, state: LocalId) -> u64 {
+        if let Some(&hash) = self.hashes.get(state.index()) {
+            return hash;
+        }
         let (mut short, mut long) = ([0; 8], Vec::new());
-        let packed = short.get_mut(..self.table.words()).unwrap_or_else(|| {
-            long.resize(self.table.words(), 0);
+        let packed = short.get_mut(..self.owned.words()).unwrap_or_else(|| {
+            long.resize(self.owned.words(), 0);
             &mut long
         });
-        self.table.read(state.0, packed);
+        self.owned.read(state.0, packed);
         hash_state(packed)
     }
 
     /// Collective. Numbers the states of a complete search from 0, by level and then by their packed words.
     pub fn names(&self, worker: &mut Worker) -> NarrowVec {
-        let (words, numbering) = (self.table.words(), Numbering::new(worker));
-        let mut names = NarrowVec::zeros(self.table.len());
+        let (words, numbering) = (self.owned.words(), Numbering::new(worker));
+        let mut names = NarrowVec::zeros(self.owned.len());
         let (mut levels, mut first, mut named) = (0, 0, 0);
         while levels < self.level_ends.len() {
             let wanted = self.level_ends.partition_point(|&end| end - first.min(end) < NAMING_BATCH) + 1;
@@ -59,7 +69,7 @@ impl<'m> StateSpace<'m> {
             let stretch = Stretch::sort(worker, (end - first) as usize, [1 + words, 1], |index, record| {
                 let state = first + index as u32;
                 record[0] = level_ends.partition_point(|&end| end <= state) as u64;
-                self.table.read(state, &mut record[1..=words]);
+                self.owned.read(state, &mut record[1..=words]);
                 record[1 + words] = numbering.global(LocalId(state)).0;
             });
             let before = named + Stretch::sum_before(worker, stretch.records().len() as u64);
@@ -70,7 +80,7 @@ impl<'m> StateSpace<'m> {
             }
             named += courier.finish([(end - first).into()], set_name)[0];
             (levels, first) = (levels + level_ends.len(), end);
-            worker.report(Some(f64::from(first) / self.table.len().max(1) as f64), || "numbering states".into());
+            worker.report(Some(f64::from(first) / self.owned.len().max(1) as f64), || "numbering states".into());
         }
         names
     }
@@ -81,14 +91,14 @@ impl<'m> StateSpace<'m> {
         let owned: Vec<_> =
             ids.iter().filter_map(|&id| numbering.owned(id)).flat_map(|state| self.packed(state.0)).collect();
         let gathered = worker.gather(&owned);
-        let mut by_owner: Vec<_> = gathered.iter().map(|words| words.chunks_exact(self.table.words())).collect();
+        let mut by_owner: Vec<_> = gathered.iter().map(|words| words.chunks_exact(self.owned.words())).collect();
         let states = ids.iter().map_while(|&id| by_owner[numbering.owner(id).index()].next());
         states.map(|packed| self.unpack(packed)).collect()
     }
 
     /// For each sighting, a shortest path from an initial state to it, on the leader. Other workers get empty ones.
     pub fn paths_to(&mut self, worker: &mut Worker, sightings: &[&Sighting]) -> Vec<Run> {
-        let words = self.table.words();
+        let words = self.owned.words();
         let padded =
             |sighting: &&Sighting| sighting.state.iter().copied().chain(std::iter::repeat(0)).take(words).collect();
         // Each path grows from its end, so its last `words` words are the state whose parent is sought.
@@ -115,11 +125,11 @@ impl<'m> StateSpace<'m> {
 
     /// For each child that has a parent among this worker's states of the level: its position, then the least parent.
     fn least_parents(&mut self, level: usize, children: &[&[u64]]) -> Vec<u64> {
-        let (words, record_words) = (self.table.words(), self.stepper.record_words());
+        let (words, record_words) = (self.owned.words(), self.stepper.record_words());
         let mut parents = Vec::new();
         for number in level.checked_sub(1).map_or(0, |before| self.level_ends[before])..self.level_ends[level] {
-            self.stepper.load(AnyWidth(words), &self.table, number, 0);
-            self.stepper.expand(&self.table, number, 0);
+            self.stepper.load(AnyWidth(words), &self.owned, number, 0);
+            self.stepper.expand(&self.owned, number, 0);
             self.stepper.drain(|records| {
                 for successor in records.chunks_exact(record_words) {
                     let is_it = |child: &[u64]| child[0] == successor[0] && child == &successor[..words];
@@ -136,8 +146,8 @@ impl<'m> StateSpace<'m> {
     }
 
     fn packed(&self, number: u32) -> Vec<u64> {
-        let mut packed = vec![0; self.table.words()];
-        self.table.read(number, &mut packed);
+        let mut packed = vec![0; self.owned.words()];
+        self.owned.read(number, &mut packed);
         packed
     }
 

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use statemill_model::{Demand, Expr, Interpreter, Model, StepEnd};
-use statemill_storage::{StateTable, Width};
+use statemill_storage::Width;
 
 use crate::Execution;
 use crate::actions::Announcements;
@@ -15,6 +15,7 @@ use crate::compile::{Native, Source, compile};
 use crate::extents::Extents;
 use crate::layout::Layout;
 use crate::sampling::sample;
+use crate::shard::States;
 
 /// A larger model has only the nodes compiled that have been reached: most of the rest never are.
 const WHOLE_MODEL_NODES: usize = 1500;
@@ -41,6 +42,8 @@ pub(crate) enum Tags {
 
 pub(crate) struct Stepper<'m> {
     pub layout: Layout<'m>,
+    /// The extents that the layout was made for, and those of each widening.
+    pub layouts: Vec<Vec<u64>>,
     /// What the states that needed room did need.
     pub needed: Extents,
     pub demands: BTreeSet<Demand>,
@@ -74,6 +77,7 @@ impl<'m> Stepper<'m> {
         };
         let mut stepper = Self {
             layout: Layout::new(model, &extents),
+            layouts: vec![extents.to_words()],
             needed: extents,
             demands: BTreeSet::new(),
             confirms_assertions: false,
@@ -102,7 +106,19 @@ impl<'m> Stepper<'m> {
     /// Only while no successors are held.
     pub fn widen(&mut self) {
         self.layout.widen(&self.needed);
+        self.layouts.push(self.needed.to_words());
         self.native = None;
+    }
+
+    /// Takes the layout that another stepper had. Only before anything is expanded.
+    pub fn restore(&mut self, layouts: &[Vec<u64>]) {
+        self.needed.0.fill(Default::default());
+        self.needed.include_words(&layouts[0]);
+        (self.layout, self.layouts) = (Layout::new(self.layout.model(), &self.needed), layouts[..1].to_vec());
+        for needed in &layouts[1..] {
+            self.needed.include_words(needed);
+            self.widen();
+        }
     }
 
     pub fn pack(&mut self, state: &[i64]) -> Vec<u64> {
@@ -113,10 +129,10 @@ impl<'m> Stepper<'m> {
 
     /// Makes a state the one that `probe` and `expand` work on.
     #[inline(always)]
-    pub fn load(&mut self, width: impl Width, table: &StateTable, number: u32, tag: u64) {
+    pub fn load(&mut self, width: impl Width, states: &States, number: u32, tag: u64) {
         if let Some(native) = &mut self.native {
             let (state, rest) = native.source().split_at_mut(width.words());
-            table.read(number, state);
+            states.read(number, state);
             match rest {
                 [] => {}
                 [source] => *source = tag,
@@ -127,25 +143,25 @@ impl<'m> Stepper<'m> {
 
     /// The value of a probe in the loaded state, unless it faults.
     #[inline(always)]
-    pub fn probe(&mut self, table: &StateTable, number: u32, probe: usize) -> Option<i64> {
+    pub fn probe(&mut self, states: &States, number: u32, probe: usize) -> Option<i64> {
         self.native
             .as_mut()
             .and_then(|native| native.probe(probe))
-            .or_else(|| self.interpret_probe(table, number, probe))
+            .or_else(|| self.interpret_probe(states, number, probe))
     }
 
     /// Adds the successors of the loaded state to those held. Afterwards, the state is loaded only if it has none.
     #[inline(always)]
-    pub fn expand(&mut self, table: &StateTable, number: u32, tag: u64) -> Expansion {
+    pub fn expand(&mut self, states: &States, number: u32, tag: u64) -> Expansion {
         match self.native.as_mut().and_then(Native::expand) {
             Some(steps) => Expansion {
                 has_steps: steps.has_successors,
                 fails_assertion: steps.may_fail_assertion
                     && self.confirms_assertions
-                    && self.fails_assertion(table, number),
+                    && self.fails_assertion(states, number),
                 ..Expansion::default()
             },
-            None => self.interpret(table, number, tag),
+            None => self.interpret(states, number, tag),
         }
     }
 
@@ -206,34 +222,34 @@ impl<'m> Stepper<'m> {
         }
     }
 
-    fn unpack(&mut self, table: &StateTable, number: u32) {
-        self.packed.resize(table.words(), 0);
-        table.read(number, &mut self.packed);
+    fn unpack(&mut self, states: &States, number: u32) {
+        self.packed.resize(states.words(), 0);
+        states.read(number, &mut self.packed);
         self.layout.unpack(&self.packed, &mut self.cells);
     }
 
     #[cold]
-    fn interpret_probe(&mut self, table: &StateTable, number: u32, probe: usize) -> Option<i64> {
+    fn interpret_probe(&mut self, states: &States, number: u32, probe: usize) -> Option<i64> {
         let started = Instant::now();
-        self.unpack(table, number);
+        self.unpack(states, number);
         let value = self.layout.model().evaluate(&self.probes[probe], &self.cells).ok();
         self.interpreting.0 += started.elapsed();
         value
     }
 
     #[cold]
-    fn fails_assertion(&mut self, table: &StateTable, number: u32) -> bool {
-        self.unpack(table, number);
+    fn fails_assertion(&mut self, states: &States, number: u32) -> bool {
+        self.unpack(states, number);
         let mut fails = false;
         self.interpreter.steps(&self.cells, |step| fails |= step.failed_assertion.is_some());
         fails
     }
 
     #[cold]
-    fn interpret(&mut self, table: &StateTable, number: u32, tag: u64) -> Expansion {
+    fn interpret(&mut self, states: &States, number: u32, tag: u64) -> Expansion {
         let started = Instant::now();
-        self.unpack(table, number);
-        self.load(statemill_storage::AnyWidth(table.words()), table, number, tag);
+        self.unpack(states, number);
+        self.load(statemill_storage::AnyWidth(states.words()), states, number, tag);
         let (held, mut expansion) = (self.interpreted.len(), Expansion::default());
         self.interpreter.steps(&self.cells, |step| {
             expansion.has_steps = true;

@@ -4,10 +4,11 @@
 //! least of all. So findings do not depend on the number of workers.
 
 use fixedbitset::FixedBitSet;
+use serde::{Deserialize, Serialize};
 use statemill_cluster::Worker;
 use statemill_model::{Expr, Model};
-use statemill_storage::StateTable;
 
+use crate::shard::States;
 use crate::stepper::{Expansion, Stepper};
 use crate::{Findings, Goals, ProbeFindings, Sighting};
 
@@ -28,6 +29,14 @@ fn probe_violation(probe: usize) -> usize {
 pub(crate) fn probes(model: &Model, goals: &Goals) -> Vec<Expr> {
     let atoms = goals.atoms.iter().flatten();
     goals.invariants.iter().chain(&goals.maxima).chain(atoms).chain([&model.valid_end]).cloned().collect()
+}
+
+/// What a worker has seen, for a checkpoint.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Seen {
+    settled: Vec<Option<Sighting>>,
+    candidates: Vec<Option<Vec<u64>>>,
+    largest: Vec<i64>,
 }
 
 pub(crate) struct Watch<'g> {
@@ -61,6 +70,28 @@ impl<'g> Watch<'g> {
         }
     }
 
+    pub fn seen(&self) -> Seen {
+        Seen { settled: self.settled.clone(), candidates: self.candidates.clone(), largest: self.largest.clone() }
+    }
+
+    /// Takes over what a worker of an earlier launch had seen.
+    pub fn include(&mut self, seen: &Seen) {
+        self.settled.clone_from(&seen.settled);
+        self.close_probes();
+        self.largest.iter_mut().zip(&seen.largest).for_each(|(own, &other)| *own = other.max(*own));
+        for (event, candidate) in seen.candidates.iter().enumerate() {
+            candidate.iter().for_each(|state| self.offer(event, state.clone()));
+        }
+    }
+
+    pub fn has_sightings(&self) -> bool {
+        self.settled.iter().any(Option::is_some)
+    }
+
+    pub fn has_atoms(&self) -> bool {
+        !self.atoms.is_empty()
+    }
+
     pub fn has_candidates(&self) -> bool {
         self.has_candidates
     }
@@ -88,17 +119,17 @@ impl<'g> Watch<'g> {
 
     /// Evaluates the open probes in the state that the stepper has loaded.
     #[inline(always)]
-    pub fn inspect(&mut self, stepper: &mut Stepper<'_>, table: &StateTable, number: u32) {
+    pub fn inspect(&mut self, stepper: &mut Stepper<'_>, states: &States, number: u32) {
         for position in 0..self.open_probes.len() {
             let probe = self.open_probes[position];
-            match stepper.probe(table, number, probe) {
-                None => self.note(probe_fault(probe), table, number),
+            match stepper.probe(states, number, probe) {
+                None => self.note(probe_fault(probe), states, number),
                 Some(value) if probe >= self.first_atom => {
                     self.atoms[probe - self.first_atom].set(number as usize, value != 0);
                 }
                 Some(value) => match probe.checked_sub(self.goals.invariants.len()) {
                     Some(maximum) => self.largest[maximum] = self.largest[maximum].max(value),
-                    None if value == 0 => self.note(probe_violation(probe), table, number),
+                    None if value == 0 => self.note(probe_violation(probe), states, number),
                     None => {}
                 },
             }
@@ -106,38 +137,42 @@ impl<'g> Watch<'g> {
     }
 
     #[inline(always)]
-    pub fn judge(&mut self, expansion: Expansion, stepper: &mut Stepper<'_>, table: &StateTable, number: u32) {
+    pub fn judge(&mut self, expansion: Expansion, stepper: &mut Stepper<'_>, states: &States, number: u32) {
         if !expansion.has_steps || expansion.fails_assertion || expansion.faults {
-            self.judge_closely(expansion, stepper, table, number);
+            self.judge_closely(expansion, stepper, states, number);
         }
     }
 
     #[inline(never)]
-    fn judge_closely(&mut self, expansion: Expansion, stepper: &mut Stepper<'_>, table: &StateTable, number: u32) {
+    fn judge_closely(&mut self, expansion: Expansion, stepper: &mut Stepper<'_>, states: &States, number: u32) {
         if expansion.fails_assertion && self.seeks(ASSERTION) {
-            self.note(ASSERTION, table, number);
+            self.note(ASSERTION, states, number);
         }
         if expansion.faults {
-            self.note(FAULT, table, number);
+            self.note(FAULT, states, number);
         }
         if !expansion.has_steps
             && self.seeks(DEADLOCK)
-            && stepper.probe(table, number, self.valid_end).unwrap_or(0) == 0
+            && stepper.probe(states, number, self.valid_end).unwrap_or(0) == 0
         {
-            self.note(DEADLOCK, table, number);
+            self.note(DEADLOCK, states, number);
         }
     }
 
     #[cold]
-    fn note(&mut self, event: usize, table: &StateTable, number: u32) {
+    fn note(&mut self, event: usize, states: &States, number: u32) {
         if self.settled[event].is_none() {
-            let mut state = vec![0; table.words()];
-            table.read(number, &mut state);
-            let least = self.candidates[event].get_or_insert_with(|| state.clone());
-            least.resize(state.len(), 0);
-            *least = state.min(std::mem::take(least));
-            self.has_candidates = true;
+            let mut state = vec![0; states.words()];
+            states.read(number, &mut state);
+            self.offer(event, state);
         }
+    }
+
+    fn offer(&mut self, event: usize, state: Vec<u64>) {
+        let least = self.candidates[event].get_or_insert_with(|| state.clone());
+        least.resize(state.len(), 0);
+        *least = state.min(std::mem::take(least));
+        self.has_candidates = true;
     }
 
     /// Agrees with the other workers on the events of a level whose states have `words` words.
@@ -157,6 +192,10 @@ impl<'g> Watch<'g> {
                 *settled = Some(Sighting { level, state: state.to_vec() });
             }
         }
+        self.close_probes();
+    }
+
+    fn close_probes(&mut self) {
         let is_open =
             |probe| self.settled[probe_fault(probe)].is_none() && self.settled[probe_violation(probe)].is_none();
         self.open_probes.retain(|&probe| is_open(probe));

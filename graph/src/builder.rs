@@ -39,6 +39,19 @@ impl GraphBuilder {
         }
     }
 
+    pub fn edge_count(&self) -> usize {
+        self.full.len() * CHUNK_EDGES + self.open.targets.len()
+    }
+
+    /// The edges in the order they were added, without the first `skipped`.
+    pub fn edges_from(&self, skipped: usize) -> impl Iterator<Item = (StateId, Action, LocalId)> {
+        (skipped..self.edge_count()).map(|edge| {
+            let (chunk, edge) = (self.full.get(edge / CHUNK_EDGES).unwrap_or(&self.open), edge % CHUNK_EDGES);
+            let action = chunk.actions.get(edge).copied().unwrap_or(Action::INTERNAL);
+            (StateId(chunk.sources.get(edge)), action, chunk.targets[edge])
+        })
+    }
+
     /// The graph of this worker's `states` states. `atoms` has, for each atom, the states where it holds.
     pub fn finish(self, worker: &mut Worker, states: usize, initial: Vec<LocalId>, atoms: Vec<FixedBitSet>) -> Graph {
         Graph::new(worker, states, initial, atoms, self.into_rows(states))

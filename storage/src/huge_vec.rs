@@ -56,6 +56,15 @@ impl<T: Pod> HugeVec<T> {
         self.grow(1)[0] = value;
     }
 
+    /// Makes it empty. The memory is given back if there is more than `kept_bytes` of it.
+    pub fn clear(&mut self, kept_bytes: usize) {
+        if self.map.len() > kept_bytes.max(PAGE) {
+            *self = Self::default();
+        }
+        bytemuck::fill_zeroes(self);
+        self.length = 0;
+    }
+
     fn mapping_size(length: usize) -> usize {
         let bytes = length.checked_mul(size_of::<T>()).expect("a size fits a word").max(1);
         bytes.next_multiple_of(if bytes > HUGE_PAGE / 2 { HUGE_PAGE } else { PAGE })

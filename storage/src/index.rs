@@ -61,10 +61,20 @@ impl Index {
     /// Forgets every entry and makes room for `entries`. The memory is reused, as touching new pages is slow.
     pub fn reset(&mut self, entries: usize) {
         bytemuck::fill_zeroes(&mut self.lines);
-        while self.capacity() < entries {
-            let lines = self.lines.len();
-            self.lines.grow(if lines < SMALL { 3 * lines } else { lines });
+        self.lines.grow(self.lines_for(entries) - self.lines.len());
+    }
+
+    fn lines_for(&self, entries: usize) -> usize {
+        let mut lines = self.lines.len();
+        while lines * LOAD < entries {
+            lines *= if lines < SMALL { 4 } else { 2 };
         }
+        lines
+    }
+
+    /// The memory that it takes with this many entries.
+    pub fn bytes_for(&self, entries: usize) -> usize {
+        self.lines_for(entries) * size_of::<Line>()
     }
 
     #[inline(always)]

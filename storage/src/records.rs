@@ -21,6 +21,17 @@ impl Records {
         Self { words, stored: HugeVec::default(), halves }
     }
 
+    /// The most memory that it takes with `more` states added.
+    pub fn bytes_with(&self, more: usize) -> usize {
+        match &self.halves {
+            None => size_of::<u64>() * (self.stored.len() + more * self.words),
+            Some(halves) => {
+                let parts: usize = halves.iter().map(|half| half.bytes_with(more)).sum();
+                size_of::<u64>() * (self.stored.len() + more) + parts
+            }
+        }
+    }
+
     #[inline(always)]
     pub fn prefetch(&self, width: impl Width, number: u32) {
         let stride = if self.halves.is_some() { 1 } else { width.words() };

@@ -85,8 +85,8 @@ thread_local! {
     static CODEC: RefCell<Codec> = RefCell::new(Codec::new().expect("zstd knows these settings"));
 }
 
-pub(crate) struct BlockFile {
-    file: File,
+pub(crate) struct BlockFile<F = File> {
+    pub file: F,
     path: PathBuf,
     length: u64,
 }
@@ -103,6 +103,20 @@ impl BlockFile {
     fn new(path: &Path, file: io::Result<File>) -> Result<Self, DiskError> {
         let opened = file.and_then(|file| Ok(Self { length: file.metadata()?.len(), file, path: path.into() }));
         opened.map_err(|cause| DiskError { path: path.into(), cause })
+    }
+
+    pub fn sync(&self) -> Result<(), DiskError> {
+        let started = Instant::now();
+        self.file.sync_all().map_err(|cause| self.failed(cause))?;
+        DiskUse::add(0, 0, started);
+        Ok(())
+    }
+}
+
+impl<F: FileExt> BlockFile<F> {
+    /// Errors will name `path`.
+    pub fn empty(file: F, path: &Path) -> Self {
+        Self { file, path: path.into(), length: 0 }
     }
 
     pub fn len(&self) -> u64 {
@@ -159,10 +173,4 @@ impl BlockFile {
         Ok(offset + (HEADER_BYTES + packed) as u64)
     }
 
-    pub fn sync(&self) -> Result<(), DiskError> {
-        let started = Instant::now();
-        self.file.sync_all().map_err(|cause| self.failed(cause))?;
-        DiskUse::add(0, 0, started);
-        Ok(())
-    }
 }

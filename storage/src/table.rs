@@ -43,6 +43,11 @@ impl StateTable {
         self.length as usize
     }
 
+    /// The most memory that it takes with `more` states added.
+    pub fn bytes_with(&self, more: usize) -> usize {
+        self.records.bytes_with(more) + self.index.bytes_for(self.len() + more)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.length == 0
     }
