@@ -172,5 +172,4 @@ impl<F: FileExt> BlockFile<F> {
         DiskUse::add(0, HEADER_BYTES + packed, started);
         Ok(offset + (HEADER_BYTES + packed) as u64)
     }
-
 }

@@ -157,8 +157,12 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
             [checkpoints.is_due(), false],
         ];
         let tally = own.map(|[low, high]| u64::from(low) | u64::from(high) << 32);
-        let [[has_level, has_unexpanded], [has_put_off, has_demands], [has_candidates, is_tight], [is_checkpoint_due, _]] =
-            worker.finish(tally, |records| self.shard.receive(records)).map(|sums| [sums as u32 > 0, sums >> 32 > 0]);
+        let [
+            [has_level, has_unexpanded],
+            [has_put_off, has_demands],
+            [has_candidates, is_tight],
+            [is_checkpoint_due, _],
+        ] = worker.finish(tally, |records| self.shard.receive(records)).map(|sums| [sums as u32 > 0, sums >> 32 > 0]);
         News { has_level, has_unexpanded, has_put_off, has_demands, has_candidates, is_tight, is_checkpoint_due }
     }
 

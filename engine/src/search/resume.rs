@@ -31,7 +31,10 @@ impl<'a> Source<'a> {
         let marks = SegmentReader::open(&checkpoints.path(&description.marks));
         let mut stage_ends = marks.and_then(SegmentReader::read_to_end).map_err(to_io)?;
         if stage_ends.get(description.stages - 1) != Some(&(count(&description.parts.states) as u64)) {
-            return Err(io::Error::other(format!("{} is another file", checkpoints.path(&description.marks).display())));
+            return Err(io::Error::other(format!(
+                "{} is another file",
+                checkpoints.path(&description.marks).display()
+            )));
         }
         let put_off = stage_ends.drain(description.stages..).rev().collect();
         Ok(Self { writer, states: PartsReader::new(checkpoints, &description.parts.states), stage_ends, put_off })

@@ -97,7 +97,8 @@ impl Search<'_, '_, '_> {
                 return Ok(());
             }
             worker.report(None, || format!("resuming edges, {} on this worker", edges.edge_count()));
-            let ends = read.iter().flat_map(|&(writer, source, rest)| [writers.split(source), (writer, rest as u32 as u64)]);
+            let ends =
+                read.iter().flat_map(|&(writer, source, rest)| [writers.split(source), (writer, rest as u32 as u64)]);
             let ends = look_up(worker, &ids, &ends.map(|(writer, number)| writers.key(writer, number)).collect());
             let at_source = |[source, target, label]: [u64; 3]| {
                 let number = || self.labeller.as_mut().expect("the edges have labels").number(labels[&label]);

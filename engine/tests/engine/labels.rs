@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use statemill_cluster::{TEST_LAYOUTS, Worker, simulate};
-use statemill_engine::{Execution, Goals, explore_labelled};
+use statemill_engine::{Execution, Exploration, Goals, explore_labelled};
 use statemill_graph::{Action, StateId};
 use statemill_model::{Expr, Gate, GateId, Interpreter, Model, NodeKind, Statement, StepEnd, Valuation};
 
@@ -14,7 +14,7 @@ use crate::random_model::Generator;
 type Edge = (Valuation, String, Valuation);
 
 /// Some gates have fields too wide for one word, and some steps pass many.
-fn announcing_model(seed: u64) -> Model {
+pub fn announcing_model(seed: u64) -> Model {
     let (mut model, mut random) = (Generator::model(seed).0, Rng::with_seed(seed));
     let variables: Vec<_> = model.variable_ids().collect();
     for gate in 0..4 {
@@ -29,7 +29,6 @@ fn announcing_model(seed: u64) -> Model {
     model
 }
 
-/// On the leader: the sorted edges, and the states by name.
 fn explored(worker: &mut Worker, model: &Model, execution: Execution) -> (Vec<Edge>, BTreeMap<u64, Valuation>) {
     let goals = Goals { whole_space: true, atoms: Some(Vec::new()), execution, ..Goals::default() };
     let mut labels = vec![String::new()];
@@ -38,7 +37,16 @@ fn explored(worker: &mut Worker, model: &Model, execution: Execution) -> (Vec<Ed
         Action(labels.len() as u32 - 1)
     };
     let found = explore_labelled(worker, model, &goals, &mut number).unwrap();
-    let (graph, mut own) = (found.graph.unwrap(), Vec::new());
+    edges_and_names(worker, &found, &labels)
+}
+
+/// On the leader: the sorted edges, and the states by name.
+pub fn edges_and_names(
+    worker: &mut Worker,
+    found: &Exploration,
+    labels: &[String],
+) -> (Vec<Edge>, BTreeMap<u64, Valuation>) {
+    let (graph, mut own) = (found.graph.as_ref().unwrap(), Vec::new());
     graph.at_sources(worker, |source, action, target| {
         own.push((graph.numbering.global(source).0, labels[action.0 as usize].clone(), target.0));
     });

@@ -1,5 +1,6 @@
 //! The engine is held to a plain search over the reference interpreter.
 
+mod disk;
 mod labels;
 mod naive;
 mod random_model;

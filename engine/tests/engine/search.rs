@@ -57,14 +57,19 @@ fn check_sighting(
     }
 }
 
-fn check_whole_space(worker: &mut Worker, model: &Model, goals: &Goals, states: &[NaiveState]) {
-    let mut found = explore(worker, model, goals).unwrap();
+pub fn check_whole_space(
+    worker: &mut Worker,
+    model: &Model,
+    goals: &Goals,
+    states: &[NaiveState],
+    found: &mut Exploration,
+) {
     assert_eq!(found.states, states.len() as u64);
     assert_eq!(found.transitions, states.iter().map(|state| state.successors.len() as u64).sum::<u64>());
     assert_eq!(found.depth, states[states.len() - 1].level);
     let findings = found.findings.clone();
     let mut check =
-        |sighting, is_it: &dyn Fn(&NaiveState) -> bool| check_sighting((worker, &mut found), states, sighting, is_it);
+        |sighting, is_it: &dyn Fn(&NaiveState) -> bool| check_sighting((worker, &mut *found), states, sighting, is_it);
     check(findings.assertion, &|state| state.fails_assertion);
     check(findings.fault, &|state| state.faults);
     check(findings.deadlock, &|state| state.is_deadlock(model));
@@ -80,7 +85,7 @@ fn check_whole_space(worker: &mut Worker, model: &Model, goals: &Goals, states: 
         }
     }
     let Some(atoms) = &goals.atoms else { return };
-    let mut edges = edges(worker, &found);
+    let mut edges = edges(worker, found);
     if worker.is_leader() {
         let truths = |cells: &Valuation| atoms.iter().map(|atom| model.holds(atom, cells).unwrap()).collect();
         let from = |state: &NaiveState| {
@@ -111,7 +116,10 @@ fn compiled_code_finds_what_the_interpreter_finds() {
         };
         let (ranks, threads) = if seed % 5 == 0 { TEST_LAYOUTS[seed as usize / 5 % 4] } else { (1, 1) };
         eprintln!("seed {seed}");
-        simulate(ranks, threads, |worker| check_whole_space(worker, &model, &goals, &states));
+        simulate(ranks, threads, |worker| {
+            let mut found = explore(worker, &model, &goals).unwrap();
+            check_whole_space(worker, &model, &goals, &states, &mut found);
+        });
     }
     assert!(compared > cases() / 3, "only {compared} models had a state space worth comparing");
 }

@@ -63,7 +63,10 @@ impl StateLog {
 
     #[inline]
     pub(super) fn push(&mut self, state: &[u64]) {
-        assert!(self.length < StateTable::MAX_STATES, "one worker holds at most 2^32 states; use more threads or ranks");
+        assert!(
+            self.length < StateTable::MAX_STATES,
+            "one worker holds at most 2^32 states; use more threads or ranks"
+        );
         self.tail.extend(state.iter().copied());
         self.length += 1;
         if self.length.trailing_zeros() >= self.block_bits {

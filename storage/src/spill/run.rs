@@ -119,7 +119,8 @@ impl Runs {
     /// No two records have the same state, so they can be compared whole.
     fn merge(&mut self, stride: impl Width, inputs: Vec<Run>, merged: &mut Run) {
         let (shape, stride) = (self.shape(merged.words), stride.words());
-        let mut inputs: Vec<_> = inputs.into_iter().map(|run| Input { run, block: 0, records: Vec::new(), at: 0 }).collect();
+        let mut inputs: Vec<_> =
+            inputs.into_iter().map(|run| Input { run, block: 0, records: Vec::new(), at: 0 }).collect();
         let (mut block, mut filled) = (vec![0; block_words(shape)], 0);
         loop {
             inputs.retain_mut(|input| input.refill(shape, &mut self.coder));
@@ -131,7 +132,8 @@ impl Runs {
                 let (mut least, mut record) = (0, &rests[0][..stride]);
                 for (input, rest) in rests.iter().enumerate().skip(1) {
                     let head = &rest[..stride];
-                    (least, record) = std::hint::select_unpredictable(is_less(head, record), (input, head), (least, record));
+                    (least, record) =
+                        std::hint::select_unpredictable(is_less(head, record), (input, head), (least, record));
                 }
                 block[filled..][..stride].copy_from_slice(record);
                 filled += stride;
@@ -162,7 +164,13 @@ impl Runs {
         absent
     }
 
-    fn strike_run(&mut self, width: impl Width, run: usize, records: &mut [u64], found: &mut impl FnMut(u64, u64)) -> usize {
+    fn strike_run(
+        &mut self,
+        width: impl Width,
+        run: usize,
+        records: &mut [u64],
+        found: &mut impl FnMut(u64, u64),
+    ) -> usize {
         let (run, shape) = (&self.runs[run], self.shape(width.words()));
         let (words, stride) = (width.words(), shape.stride());
         let (mut block, mut blocks, mut at, mut absent) = (Vec::new(), 0, 0, 0);
