@@ -9,13 +9,14 @@ use statemill_cluster::Worker;
 use statemill_graph::{Action, LocalId, LtsBuilder, NarrowVec, StateId};
 use statemill_language::{Program, Request};
 use statemill_partition::{
-    Equivalence, Explanation, Limits, Mismatch, Unexplained, action_text, distinguish, minimize,
+    Equivalence, Explanation, Limits, Mismatch, Unexplained, action_text, distinguish,
 };
 
 use crate::budget;
 use crate::input::Input;
 use crate::launch::{Launch, identity, name_of};
 use crate::meter::{Meter, Phase};
+use crate::minimize::refine;
 use crate::record::{Compared, Difference, ModelError, QuotientSize, Unmatched};
 use crate::system::System;
 use crate::{Record, Refusal, overwriting};
@@ -103,7 +104,7 @@ impl Comparison {
                 let advice = "a pattern must match a whole label, without its quotes";
                 return Err(Halt::Refused(format!("--keep `{pattern}` keeps no action of either input; {advice}")));
             }
-            record.quotient = Some(self.decide(worker, meter, both, initial, &mut compared));
+            self.decide(worker, meter, both, initial, &mut compared, record)?;
         }
         record.compared = Some(compared);
         Ok(())
@@ -116,9 +117,11 @@ impl Comparison {
         System { lts, labels }: System,
         initial: [Vec<LocalId>; 2],
         compared: &mut Compared,
-    ) -> QuotientSize {
+        record: &mut Record,
+    ) -> Result<(), Halt> {
         let options = budget::for_refinement(worker, self.equivalence, []);
-        let quotient = minimize(worker, lts, &options);
+        let quotient = refine(worker, meter, lts, &options, record)?;
+record.quotient = Some(QuotientSize::of(&quotient, self.equivalence));
         let blocks = initial.map(|states| {
             let own: Vec<_> = states.into_iter().map(|state| quotient.block(state).0).collect();
             Vec::from_iter(worker.all_gather(&own).into_iter().flatten().map(StateId).collect::<BTreeSet<_>>())
@@ -138,7 +141,7 @@ impl Comparison {
             }
             _ => compared.unexplained = Some("an input has several initial states that differ".into()),
         }
-        QuotientSize::of(&quotient, self.equivalence)
+        Ok(())
     }
 }
 
@@ -164,8 +167,8 @@ fn side_by_side(worker: &mut Worker, systems: [System; 2]) -> (System, [Vec<Loca
         };
         let shifted_own = |state| lts.numbering.local(shifted(lts.numbering.global(state)));
         for state in lts.states() {
-            // The sides may share names, which here only choose the member that stands for a block.
-            names.push(lts.names.get(state.index()));
+            // A checkpoint finds states by their names. Only the very largest come to be shared, which it notices.
+            names.push(lts.names.get(state.index()) << 1 | side as u64);
             let source = shifted_own(state);
             for (action, target) in lts.steps(state) {
                 edges.add_edge(source, actions[action.0 as usize], shifted(lts.id(target)));

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use statemill_aut::{OutputFile, check_writable};
 use statemill_checkpoint::Halt;
 use statemill_cluster::Worker;
+use statemill_graph::Lts;
 use statemill_language::Provenance;
 use statemill_model::{Expr, Formula, Question, Specification};
-use statemill_partition::Equivalence;
+use statemill_partition::{Equivalence, Options, Quotient, minimize_resumably};
 
 use crate::budget;
 use crate::meter::{Meter, Phase};
@@ -56,6 +57,13 @@ pub(crate) fn given_atoms(
     Ok(Some(atoms))
 }
 
+/// Collective.
+pub(crate) fn refine(worker: &mut Worker, meter: &mut Meter, lts: Lts, options: &Options, record: &mut Record) -> Result<Quotient, Halt> {
+    let quotient = minimize_resumably(worker, lts, options, &mut meter.checkpoints)?;
+    record.resumed_states = record.resumed_states.max(quotient.resumed_states);
+    Ok(quotient)
+}
+
 pub(crate) fn run(
     worker: &mut Worker,
     meter: &mut Meter,
@@ -67,7 +75,7 @@ pub(crate) fn run(
     meter.begin(worker, Phase::Minimize);
     let blocks_file = files.blocks.as_ref().map(|path| (path, lts.names.clone()));
     let options = budget::for_refinement(worker, equivalence, 0..lts.atoms.len());
-    let quotient = statemill_partition::minimize(worker, lts, &options);
+    let quotient = refine(worker, meter, lts, &options, record)?;
     record.quotient = Some(QuotientSize::of(&quotient, equivalence));
     // Without the steps that fail, a saved quotient would pass checks that the model does not.
     if worker.any(!record.errors.is_empty()) {

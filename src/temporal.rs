@@ -6,11 +6,12 @@ use statemill_checker::{self as checker, Checker, Path, QuotientKind, holds_on_l
 use statemill_checkpoint::{Checkpoints, Halt};
 use statemill_cluster::Worker;
 use statemill_graph::{Graph, LocalId, Lts};
-use statemill_partition::{Equivalence, Quotient, minimize};
+use statemill_partition::{Equivalence, Options, Quotient};
 
 use crate::budget;
 use crate::journal::Journal;
 use crate::meter::{Meter, Phase};
+use crate::minimize::refine;
 use crate::plan::Temporal;
 use crate::record::QuotientSize;
 use crate::{Record, Reductions, Trace, Verdict};
@@ -77,8 +78,8 @@ impl Space<'_> {
         };
         let key = |state| self.states.key(state);
         let lts = Lts::from_graph(worker, self.graph, self.graph.states().map(key).collect());
-        let options = budget::for_refinement(worker, equivalence, atoms);
-        let quotient = minimize(worker, lts, &options);
+        let options = Options { may_be_finer: true, ..budget::for_refinement(worker, equivalence, atoms) };
+        let quotient = refine(worker, meter, lts, &options, record)?;
         if record.quotient.as_ref().is_none_or(|earlier| earlier.states < quotient.lts.total_states) {
             record.quotient = Some(QuotientSize::of(&quotient, equivalence));
         }
@@ -101,7 +102,8 @@ impl Space<'_> {
         let key = |state| self.states.key(state);
         let key_of_block =
             |block: LocalId| quotient.map_or_else(|| key(block), |(it, _)| it.lts.names.get(block.index()));
-        let journal = Journal::new(checkpoints, graph, Some(&key_of_block));
+        let has_lasting_names = quotient.is_none_or(|(quotient, _)| quotient.is_coarsest);
+let journal = Journal::new(checkpoints, graph, has_lasting_names.then_some(&key_of_block));
         let checker = Checker::new(graph, &key_of_block).with_journal(&journal);
         for &(position, temporal) in formulas {
             if is_decided(record, position) {

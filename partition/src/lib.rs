@@ -28,11 +28,13 @@ mod members;
 mod minimize;
 mod partition;
 mod refinement;
+mod saving;
 mod signature;
 mod split;
 mod table;
+mod takeover;
 mod window;
 
 pub use distinguish::{Explanation, Limits, Mismatch, Unexplained, action_text, distinguish};
 pub use equivalence::{Equivalence, Kind};
-pub use minimize::{Options, Quotient, minimize};
+pub use minimize::{Options, Quotient, minimize, minimize_resumably};

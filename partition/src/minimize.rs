@@ -1,11 +1,13 @@
 //! The steps from a system to its quotient: shrink it by what is cheap, refine, collapse each block to a state.
 
+use statemill_checkpoint::{Checkpoints, Fit, Halt};
 use statemill_cluster::Worker;
 use statemill_graph::{Action, LocalId, Lts, LtsBuilder, NarrowVec, StateId, components, look_up};
 
 use crate::collapse::{Classes, Collapse};
 use crate::partition::Partition;
 use crate::refinement::Refinement;
+use crate::saving::{Effort, Saver};
 use crate::signature::Saturated;
 use crate::{Equivalence, Kind};
 
@@ -21,6 +23,8 @@ pub struct Options {
     pub gather_limit: u64,
     /// What a worker's signatures of one round may take. Past it, rounds take k blocks at a time.
     pub signature_bytes: usize,
+    /// Whether a quotient finer than the coarsest will do, so that a saved partition serves though states share names.
+    pub may_be_finer: bool,
 }
 
 impl Options {
@@ -39,6 +43,10 @@ pub struct Quotient {
     /// The last number of blocks that a round took, if one could not take all.
     pub k: Option<u64>,
     pub least_k: Option<u64>,
+    /// How many states had their block from a checkpoint.
+    pub resumed_states: u64,
+    /// It always is, unless [`Options::may_be_finer`] was made use of.
+    pub is_coarsest: bool,
     /// For each of this worker's states of the input, the [`StateId`] of its block.
     pub blocks: NarrowVec,
 }
@@ -52,28 +60,46 @@ impl Quotient {
 
 /// The quotient by the coarsest equivalence of the chosen kind that respects the chosen atoms. Collective.
 pub fn minimize(worker: &mut Worker, lts: Lts, options: &Options) -> Quotient {
+    minimize_resumably(worker, lts, options, &mut Checkpoints::none()).expect("only checkpoints halt it")
+}
+
+/// Like [`minimize`], but it goes on from what `checkpoints` hold, and saves itself when that is due.
+pub fn minimize_resumably(worker: &mut Worker, lts: Lts, options: &Options, checkpoints: &mut Checkpoints) -> Result<Quotient, Halt> {
     // With more ranks, each has room for less of the whole.
     let ranks = (worker.count() / worker.threads()) as u64;
     let share = ((lts.total_states + lts.total_edges) * 4 / (ranks * ranks)).max(SMALL_SYSTEM);
     let Options { equivalence, signature_bytes, .. } = *options;
     let gather_limit = options.gather_limit.min(share);
-    let refinement = Refinement { equivalence, gather_limit, signature_bytes, k: None, least_k: None, rounds: 0 };
+    let refinement = Refinement { equivalence, gather_limit, signature_bytes, effort: Effort::default() };
     let mut stage = Stage { lts, blocks: None, atoms: &options.atoms, refinement };
 
     if !matches!(equivalence.kind, Kind::Strong | Kind::Orthogonal) {
         stage = stage.contract_cycles(worker);
     }
+    let (mut resumed_states, mut is_coarsest) = (0, true);
     for equivalence in equivalence.shortcut().into_iter().chain([equivalence]) {
-        stage = stage.reduce(worker, equivalence);
+        let mut saver = Saver::new(checkpoints, options, equivalence);
+        let partition = match saver.load(worker, &stage.lts)? {
+            Some((partition, effort, fit)) => {
+                stage.refinement.effort = effort;
+                resumed_states = resumed_states.max(stage.lts.total_states);
+                is_coarsest &= fit == Fit::Exact;
+                partition
+            }
+            None => Partition::by_atoms(worker, &stage.lts, &options.atoms),
+        };
+        stage.refinement.equivalence = equivalence;
+        let classes = stage.refinement.run(worker, &mut stage.lts, partition, &mut saver)?;
+        stage = stage.reduce(worker, classes);
     }
-    let Stage { mut lts, blocks, refinement: Refinement { rounds, k, least_k, .. }, .. } = stage;
+    let Stage { mut lts, blocks, refinement: Refinement { effort: Effort { rounds, k, least_k }, .. }, .. } = stage;
     let blocks = blocks.unwrap_or_else(|| {
         lts.remove_repeats(worker);
         let unchosen = lts.atoms.iter_mut().enumerate().filter(|(atom, _)| !options.atoms.contains(atom));
         unchosen.for_each(|(_, holds)| holds.clear());
         lts.states().map(|state| lts.numbering.global(state).0).collect()
     });
-    Quotient { lts, rounds, k, least_k, blocks }
+    Ok(Quotient { lts, rounds, k, least_k, resumed_states, is_coarsest, blocks })
 }
 
 /// A system that is equivalent to the input.
@@ -102,12 +128,8 @@ impl Stage<'_> {
         self.collapsed(worker, collapse, edges)
     }
 
-    fn reduce(mut self, worker: &mut Worker, equivalence: Equivalence) -> Self {
-        let Equivalence { kind, divergence } = equivalence;
-        let partition = Partition::by_atoms(worker, &self.lts, self.atoms);
-        self.refinement.equivalence = equivalence;
-        let classes = self.refinement.run(worker, &mut self.lts, partition);
-
+    fn reduce(self, worker: &mut Worker, classes: Classes) -> Self {
+        let equivalence @ Equivalence { kind, divergence } = self.refinement.equivalence;
         worker.report(None, || "building the quotient".into());
         let lts = &self.lts;
         let collapse = Collapse::new(worker, lts, &classes);

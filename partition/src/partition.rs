@@ -32,7 +32,7 @@ pub(crate) struct Partition {
 
 impl Partition {
     /// `blocks` has those of states and ghosts, and `sizes` an entry for each block that this worker owns.
-    fn new(lts: &Lts, blocks: NarrowVec, sizes: NarrowVec) -> Self {
+    pub fn new(lts: &Lts, blocks: NarrowVec, sizes: NarrowVec) -> Self {
         Self {
             blocks,
             settled: FixedBitSet::with_capacity(lts.len()),
@@ -50,21 +50,26 @@ impl Partition {
     pub fn by_atoms(worker: &mut Worker, lts: &Lts, atoms: &[usize]) -> Self {
         let sizes = Some(lts.total_states).filter(|&states| worker.is_leader() && states > 0).into_iter().collect();
         let mut partition = Self::new(lts, NarrowVec::zeros(lts.near_len()), sizes);
+        partition.split_by_atoms(worker, lts, atoms);
+        partition
+    }
+
+    /// Collective.
+    pub fn split_by_atoms(&mut self, worker: &mut Worker, lts: &Lts, atoms: &[usize]) {
         if !atoms.is_empty() {
             let mut grouping = Grouping::new(worker, 0);
             let sign = |state: LocalId, signature: &mut Vec<u64>| {
                 let add_bit = |bits, &atom: &usize| bits << 1 | u64::from(lts.atoms[atom][state.index()]);
-                signature.push(0);
+                signature.push(self.blocks.get(state.index()));
                 let words = (0u64..).zip(atoms.chunks(ATOMS_IN_A_WORD));
                 signature.extend(words.map(|(word, atoms)| word << ATOMS_IN_A_WORD | atoms.iter().fold(0, add_bit)));
             };
             grouping.group_all(worker, &Vec::from_iter(lts.states()), |batch, grouping| {
                 batch.iter().for_each(|&state| grouping.stage(state, |signature| sign(state, signature)));
             });
-            partition.split(worker, lts, &mut grouping);
-            partition.make_moves();
+            self.split(worker, lts, &mut grouping, false);
+            self.make_moves();
         }
-        partition
     }
 
     /// For a worker that is alone, with blocks numbered below `block_count`.
@@ -81,6 +86,10 @@ impl Partition {
     #[inline(always)]
     pub fn blocks(&self) -> &NarrowVec {
         &self.blocks
+    }
+
+    pub fn owned_blocks(&self) -> usize {
+        self.splitter.owned_blocks()
     }
 
     pub fn into_classes(mut self) -> Classes {
@@ -102,8 +111,9 @@ impl Partition {
         self.settled.zeroes().map(|state| LocalId(state as u32))
     }
 
-    /// Splits the blocks by the groups, but moves no state yet. Gives how many states are to move. Collective.
-    pub fn split(&mut self, worker: &mut Worker, lts: &Lts, grouping: &mut Grouping) -> u64 {
+    /// Splits the blocks by the groups, but moves no state yet. Collective.
+    /// Gives how many states are to move, and how many workers have `news`.
+    pub fn split(&mut self, worker: &mut Worker, lts: &Lts, grouping: &mut Grouping, news: bool) -> [u64; 2] {
         self.block_count = self.splitter.split(worker, grouping);
         self.list_evicted(lts, grouping);
         for &(state, entry) in &grouping.signed {
@@ -126,7 +136,7 @@ impl Partition {
                 courier.post(watcher, [ghost.0.into(), block], |record| self.list_ghost(record));
             }
         }
-        courier.finish([own as u64], |record| self.list_ghost(record))[0]
+        courier.finish([own as u64, news.into()], |record| self.list_ghost(record))
     }
 
     #[inline]

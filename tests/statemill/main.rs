@@ -2,8 +2,11 @@
 
 mod aut_files;
 mod bad_input;
+mod checkpoints;
 mod compare;
 mod examples;
+#[cfg(feature = "mpi")]
+mod killing;
 mod limits;
 mod memory;
 mod minimize;
@@ -12,5 +15,6 @@ mod mpirun;
 mod random_models;
 mod records;
 mod reductions;
+mod resuming;
 mod run;
 mod verdicts;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use statemill_cluster::simulate;
 use statemill_graph::testing::PlainGraph;
-use statemill_partition::{Equivalence, Kind, Options, minimize};
+use statemill_partition::{Equivalence, Kind, Options, Quotient, minimize};
 
 pub fn equivalences() -> impl Iterator<Item = Equivalence> {
     Kind::ALL.into_iter().flat_map(|kind| [false, true].map(|divergence| Equivalence { kind, divergence }))
@@ -28,6 +28,10 @@ pub fn run(plain: &PlainGraph, (ranks, threads): (usize, usize), options: &Optio
         let lts = plain.lts(worker);
         minimize(worker, lts, options)
     });
+    outcome(plain, &shards)
+}
+
+pub fn outcome(plain: &PlainGraph, shards: &[Quotient]) -> Outcome {
     let mut numbers = HashMap::new();
     let mut number_block = |state: usize| {
         let block = shards[state % shards.len()].block(statemill_graph::LocalId((state / shards.len()) as u32));
@@ -38,7 +42,7 @@ pub fn run(plain: &PlainGraph, (ranks, threads): (usize, usize), options: &Optio
     let states = numbers.len();
     let atoms = vec![vec![false; states]; plain.atoms.len()];
     let mut quotient = PlainGraph { states, initial: Vec::new(), edges: Vec::new(), atoms };
-    for shard in &shards {
+    for shard in shards {
         let graph = &shard.lts;
         assert_eq!((graph.total_states, shard.rounds), (states as u64, shards[0].rounds));
         let number = |state| numbers[&graph.numbering.global(state)];

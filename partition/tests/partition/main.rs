@@ -5,3 +5,4 @@ mod families;
 mod harness;
 mod modal;
 mod random;
+mod resuming;

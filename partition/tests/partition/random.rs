@@ -14,7 +14,7 @@ use crate::harness::{Outcome, distributed, equivalences, run};
 const TAU: Action = Action::INTERNAL;
 
 /// Half of the cases have no atoms.
-fn case(seed: u64) -> (PlainGraph, Vec<usize>) {
+pub fn case(seed: u64) -> (PlainGraph, Vec<usize>) {
     let mut random = fastrand::Rng::with_seed(seed);
     let (plain, has_atoms) = (cases::graph(&mut random), random.bool());
     (plain, (0..3).filter(|&atom| has_atoms && (atom == 1 || random.u8(..4) == 0)).collect())

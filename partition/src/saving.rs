@@ -1,0 +1,162 @@
+//! A partition in a checkpoint: the number of each state's block, under the state's name.
+//!
+//! Refinement only ever splits states that are not equivalent, so it can start from any round's partition. It signs all
+//! states again, and so never takes a saved partition's word for being stable.
+
+use serde::{Deserialize, Serialize};
+use statemill_checkpoint::{Checkpoints, Fit, Halt, NamedRows};
+use statemill_cluster::{Worker, WorkerId};
+use statemill_graph::{Courier, LocalId, Lts, NarrowVec, StateId};
+use statemill_storage::hash_state;
+
+use crate::partition::Partition;
+use crate::{Equivalence, Options};
+
+/// How far refinement has come.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Effort {
+    /// How many rounds have split a block.
+    pub rounds: u64,
+    /// The last number of blocks that a round took, if one could not take all.
+    pub k: Option<u64>,
+    pub least_k: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Description {
+    /// This worker's term of the sum that tells the system from others with the same names.
+    fingerprint: u64,
+    blocks: u64,
+    effort: Effort,
+    rows: NamedRows,
+}
+
+/// For one stage, which refines one system by one equivalence.
+pub(crate) struct Saver<'a> {
+    pub checkpoints: &'a mut Checkpoints,
+    options: &'a Options,
+    section: String,
+    saved_blocks: u64,
+}
+
+impl<'a> Saver<'a> {
+    pub fn new(checkpoints: &'a mut Checkpoints, options: &'a Options, Equivalence { kind, divergence }: Equivalence) -> Self {
+        let section = format!("partition {}{}", kind.name(), if divergence { " with divergence" } else { "" });
+        Self { checkpoints, options, section, saved_blocks: 0 }
+    }
+
+    /// Whether a partition with so many blocks is further than the saved one.
+    pub fn is_behind(&self, blocks: u64) -> bool {
+        blocks > self.saved_blocks
+    }
+
+    /// Collective.
+    pub fn save(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, effort: Effort) -> Result<(), Halt> {
+        let mut firsts = vec![0];
+        for owned in worker.all_gather(&[partition.owned_blocks() as u64]) {
+            firsts.push(firsts[firsts.len() - 1] + owned[0]);
+        }
+        let number = |state| {
+            let block = StateId(partition.blocks().get(state));
+            firsts[lts.numbering.owner(block).index()] + u64::from(lts.numbering.local(block).0)
+        };
+        self.save_numbered(worker, lts, number, firsts[worker.count()], effort)
+    }
+
+    /// Collective. The blocks are numbered below `blocks`.
+    pub fn save_numbered(
+        &mut self,
+        worker: &mut Worker,
+        lts: &Lts,
+        number: impl Fn(usize) -> u64,
+        blocks: u64,
+        effort: Effort,
+    ) -> Result<(), Halt> {
+        let fingerprint = self.fingerprint(lts);
+        self.saved_blocks = blocks;
+        self.checkpoints.save(worker, &self.section, |draft| {
+            let rows = NamedRows::write(draft, lts.names.iter(), 1, |state, row| row[0] = number(state))?;
+            Ok(Description { fingerprint, blocks, effort, rows })
+        })?;
+        Ok(())
+    }
+
+    /// Collective. The saved partition, if there is one that fits.
+    pub fn load(&mut self, worker: &mut Worker, lts: &Lts) -> Result<Option<(Partition, Effort, Fit)>, Halt> {
+        let Some(saved) = self.checkpoints.saved::<Description>(&self.section)? else { return Ok(None) };
+        let loaded = self.dealt(worker, lts, &saved)?;
+        match loaded {
+            Some(_) => self.saved_blocks = saved[0].blocks,
+            None => self.checkpoints.log(worker, "the saved partition does not fit, so refinement starts afresh"),
+        }
+        Ok(loaded.map(|(partition, fit)| (partition, saved[0].effort, fit)))
+    }
+
+    fn dealt(&self, worker: &mut Worker, lts: &Lts, saved: &[Description]) -> Result<Option<(Partition, Fit)>, Halt> {
+        if worker.sum([self.fingerprint(lts)]) != [saved.iter().fold(0, |sum, part| part.fingerprint.wrapping_add(sum))] {
+            return Ok(None);
+        }
+        let (workers, mut of_state) = (worker.count() as u64, NarrowVec::zeros(lts.len()));
+        let block = |number| lts.numbering.global_at(WorkerId((number % workers) as u32), LocalId((number / workers) as u32));
+        let rows: Vec<_> = saved.iter().map(|part| &part.rows).collect();
+        let deliver = |state, row: &[u64]| of_state.set(state, block(row[0]).0);
+        let fit = NamedRows::read(worker, self.checkpoints, &rows, lts.names.iter(), deliver)?;
+        if fit == Fit::OtherStates || fit == Fit::SharedNames && !self.options.may_be_finer {
+            return Ok(None);
+        }
+        let owned = saved[0].blocks.saturating_sub(worker.id().0.into()).div_ceil(workers);
+        let sizes = sizes_of_blocks(worker, lts, &of_state, owned as usize);
+        if worker.any(sizes.iter().any(|size| size == 0)) {
+            return Ok(None);
+        }
+        let mut partition = Partition::new(lts, lts.with_ghosts(worker, of_state), sizes);
+        partition.block_count = saved[0].blocks;
+        if fit == Fit::SharedNames {
+            // Namesakes may have got each other's blocks. Any start that respects the atoms ends in a bisimulation.
+            partition.split_by_atoms(worker, lts, &self.options.atoms);
+        }
+        Ok(Some((partition, fit)))
+    }
+
+    fn fingerprint(&self, lts: &Lts) -> u64 {
+        let of_state = |state: LocalId| {
+            let steps = lts.steps(state).map(|(action, _)| hash_state(&[action.0.into(), 1])).fold(0, u64::wrapping_add);
+            let atoms = self.options.atoms.iter().fold(0, |hash, &atom| hash_state(&[hash, lts.atoms[atom][state.index()].into(), 1]));
+            hash_state(&[lts.names.get(state.index()), steps, atoms, 1])
+        };
+        lts.states().map(of_state).fold(0, u64::wrapping_add)
+    }
+}
+
+/// Collective. Of the blocks that this worker owns.
+fn sizes_of_blocks(worker: &mut Worker, lts: &Lts, of_state: &NarrowVec, owned: usize) -> NarrowVec {
+    let mut sizes = NarrowVec::zeros(owned);
+    let mut count = |[block]: [u64; 1]| _ = sizes.increment(block as usize);
+    let mut courier = Courier::new(worker);
+    for block in of_state.iter().map(StateId) {
+        courier.post(lts.numbering.owner(block), [lts.numbering.local(block).0.into()], &mut count);
+    }
+    courier.finish([], count);
+    sizes
+}
+
+/// What the rounds of refinement know of checkpoints.
+pub(crate) trait Keeper {
+    /// If it is on any worker, all call [`keep`](Self::keep) at the end of the round.
+    fn is_due(&self) -> bool;
+
+    fn keep(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, effort: Effort) -> Result<(), Halt>;
+}
+
+impl Keeper for Saver<'_> {
+    fn is_due(&self) -> bool {
+        self.checkpoints.is_due()
+    }
+
+    fn keep(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, effort: Effort) -> Result<(), Halt> {
+        if !self.is_behind(partition.block_count) {
+            return Ok(());
+        }
+        self.save(worker, lts, partition, effort)
+    }
+}
