@@ -8,9 +8,7 @@ use statemill_checkpoint::{Halt, Settings};
 use statemill_cluster::Worker;
 use statemill_graph::{Action, LocalId, LtsBuilder, NarrowVec, StateId};
 use statemill_language::{Program, Request};
-use statemill_partition::{
-    Equivalence, Explanation, Limits, Mismatch, Unexplained, action_text, distinguish,
-};
+use statemill_partition::{Equivalence, Explanation, Limits, Mismatch, Unexplained, action_text, distinguish};
 
 use crate::budget;
 use crate::input::Input;
@@ -121,7 +119,7 @@ impl Comparison {
     ) -> Result<(), Halt> {
         let options = budget::for_refinement(worker, self.equivalence, []);
         let quotient = refine(worker, meter, lts, &options, record)?;
-record.quotient = Some(QuotientSize::of(&quotient, self.equivalence));
+        record.quotient = Some(QuotientSize::of(&quotient, self.equivalence));
         let blocks = initial.map(|states| {
             let own: Vec<_> = states.into_iter().map(|state| quotient.block(state).0).collect();
             Vec::from_iter(worker.all_gather(&own).into_iter().flatten().map(StateId).collect::<BTreeSet<_>>())

@@ -58,7 +58,13 @@ pub(crate) fn given_atoms(
 }
 
 /// Collective.
-pub(crate) fn refine(worker: &mut Worker, meter: &mut Meter, lts: Lts, options: &Options, record: &mut Record) -> Result<Quotient, Halt> {
+pub(crate) fn refine(
+    worker: &mut Worker,
+    meter: &mut Meter,
+    lts: Lts,
+    options: &Options,
+    record: &mut Record,
+) -> Result<Quotient, Halt> {
     let quotient = minimize_resumably(worker, lts, options, &mut meter.checkpoints)?;
     record.resumed_states = record.resumed_states.max(quotient.resumed_states);
     Ok(quotient)

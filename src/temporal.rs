@@ -103,7 +103,7 @@ impl Space<'_> {
         let key_of_block =
             |block: LocalId| quotient.map_or_else(|| key(block), |(it, _)| it.lts.names.get(block.index()));
         let has_lasting_names = quotient.is_none_or(|(quotient, _)| quotient.is_coarsest);
-let journal = Journal::new(checkpoints, graph, has_lasting_names.then_some(&key_of_block));
+        let journal = Journal::new(checkpoints, graph, has_lasting_names.then_some(&key_of_block));
         let checker = Checker::new(graph, &key_of_block).with_journal(&journal);
         for &(position, temporal) in formulas {
             if is_decided(record, position) {

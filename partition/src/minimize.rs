@@ -29,7 +29,13 @@ pub struct Options {
 
 impl Options {
     pub fn new(equivalence: Equivalence, atoms: impl IntoIterator<Item = usize>) -> Self {
-        Self { equivalence, atoms: atoms.into_iter().collect(), gather_limit: 1 << 26, signature_bytes: 16 << 30 }
+        Self {
+            equivalence,
+            atoms: atoms.into_iter().collect(),
+            gather_limit: 1 << 26,
+            signature_bytes: 16 << 30,
+            may_be_finer: false,
+        }
     }
 }
 
@@ -64,7 +70,12 @@ pub fn minimize(worker: &mut Worker, lts: Lts, options: &Options) -> Quotient {
 }
 
 /// Like [`minimize`], but it goes on from what `checkpoints` hold, and saves itself when that is due.
-pub fn minimize_resumably(worker: &mut Worker, lts: Lts, options: &Options, checkpoints: &mut Checkpoints) -> Result<Quotient, Halt> {
+pub fn minimize_resumably(
+    worker: &mut Worker,
+    lts: Lts,
+    options: &Options,
+    checkpoints: &mut Checkpoints,
+) -> Result<Quotient, Halt> {
     // With more ranks, each has room for less of the whole.
     let ranks = (worker.count() / worker.threads()) as u64;
     let share = ((lts.total_states + lts.total_edges) * 4 / (ranks * ranks)).max(SMALL_SYSTEM);

@@ -9,8 +9,8 @@ use crate::dirty::Dirty;
 use crate::grouping::Grouping;
 use crate::partition::Partition;
 use crate::saving::{Effort, Keeper, Saver};
-use crate::takeover::finish_on_leader;
 use crate::signature::{Direct, Inductive, Saturated, Signer};
+use crate::takeover::finish_on_leader;
 use crate::window::Window;
 use crate::{Equivalence, Kind};
 
@@ -28,7 +28,13 @@ pub(crate) struct Refinement {
 
 impl Refinement {
     /// The coarsest stable refinement. Under branching, the only internal cycles inside a block must be self-loops.
-    pub fn run(&mut self, worker: &mut Worker, lts: &mut Lts, mut partition: Partition, saver: &mut Saver) -> Result<Classes, Halt> {
+    pub fn run(
+        &mut self,
+        worker: &mut Worker,
+        lts: &mut Lts,
+        mut partition: Partition,
+        saver: &mut Saver,
+    ) -> Result<Classes, Halt> {
         let flag = saver.checkpoints.stop_flag();
         let is_stable = worker.abandonable(&flag, |worker| self.refine(worker, lts, &mut partition, saver));
         worker.shielded(|worker| {
@@ -47,7 +53,13 @@ impl Refinement {
     }
 
     /// Goes on until the partition is stable, and says so, or until one worker would do better than all.
-    pub fn refine(&mut self, worker: &mut Worker, lts: &mut Lts, partition: &mut Partition, keeper: &mut dyn Keeper) -> Result<bool, Halt> {
+    pub fn refine(
+        &mut self,
+        worker: &mut Worker,
+        lts: &mut Lts,
+        partition: &mut Partition,
+        keeper: &mut dyn Keeper,
+    ) -> Result<bool, Halt> {
         let Equivalence { kind, divergence } = self.equivalence;
         let is_stable = match kind {
             Kind::Strong => self.rounds(Direct::new(worker, lts), worker, lts, partition, keeper),
@@ -62,7 +74,14 @@ impl Refinement {
     }
 
     /// Wherever they are abandoned, the partition is whole: a split is shielded, and its moves follow at once.
-    fn rounds<S: Signer>(&mut self, mut signer: S, worker: &mut Worker, lts: &Lts, partition: &mut Partition, keeper: &mut dyn Keeper) -> Result<bool, Halt> {
+    fn rounds<S: Signer>(
+        &mut self,
+        mut signer: S,
+        worker: &mut Worker,
+        lts: &Lts,
+        partition: &mut Partition,
+        keeper: &mut dyn Keeper,
+    ) -> Result<bool, Halt> {
         let size = lts.total_states + lts.total_edges;
         let may_gather = worker.count() > 1 && size <= self.gather_limit;
         let (mut dirty, mut window, mut grouping) =

@@ -40,7 +40,11 @@ pub(crate) struct Saver<'a> {
 }
 
 impl<'a> Saver<'a> {
-    pub fn new(checkpoints: &'a mut Checkpoints, options: &'a Options, Equivalence { kind, divergence }: Equivalence) -> Self {
+    pub fn new(
+        checkpoints: &'a mut Checkpoints,
+        options: &'a Options,
+        Equivalence { kind, divergence }: Equivalence,
+    ) -> Self {
         let section = format!("partition {}{}", kind.name(), if divergence { " with divergence" } else { "" });
         Self { checkpoints, options, section, saved_blocks: 0 }
     }
@@ -93,11 +97,13 @@ impl<'a> Saver<'a> {
     }
 
     fn dealt(&self, worker: &mut Worker, lts: &Lts, saved: &[Description]) -> Result<Option<(Partition, Fit)>, Halt> {
-        if worker.sum([self.fingerprint(lts)]) != [saved.iter().fold(0, |sum, part| part.fingerprint.wrapping_add(sum))] {
+        if worker.sum([self.fingerprint(lts)]) != [saved.iter().fold(0, |sum, part| part.fingerprint.wrapping_add(sum))]
+        {
             return Ok(None);
         }
         let (workers, mut of_state) = (worker.count() as u64, NarrowVec::zeros(lts.len()));
-        let block = |number| lts.numbering.global_at(WorkerId((number % workers) as u32), LocalId((number / workers) as u32));
+        let block =
+            |number| lts.numbering.global_at(WorkerId((number % workers) as u32), LocalId((number / workers) as u32));
         let rows: Vec<_> = saved.iter().map(|part| &part.rows).collect();
         let deliver = |state, row: &[u64]| of_state.set(state, block(row[0]).0);
         let fit = NamedRows::read(worker, self.checkpoints, &rows, lts.names.iter(), deliver)?;
@@ -120,8 +126,13 @@ impl<'a> Saver<'a> {
 
     fn fingerprint(&self, lts: &Lts) -> u64 {
         let of_state = |state: LocalId| {
-            let steps = lts.steps(state).map(|(action, _)| hash_state(&[action.0.into(), 1])).fold(0, u64::wrapping_add);
-            let atoms = self.options.atoms.iter().fold(0, |hash, &atom| hash_state(&[hash, lts.atoms[atom][state.index()].into(), 1]));
+            let steps =
+                lts.steps(state).map(|(action, _)| hash_state(&[action.0.into(), 1])).fold(0, u64::wrapping_add);
+            let atoms = self
+                .options
+                .atoms
+                .iter()
+                .fold(0, |hash, &atom| hash_state(&[hash, lts.atoms[atom][state.index()].into(), 1]));
             hash_state(&[lts.names.get(state.index()), steps, atoms, 1])
         };
         lts.states().map(of_state).fold(0, u64::wrapping_add)

@@ -41,7 +41,9 @@ pub(crate) fn finish_on_leader(
     refinement.effort = worker.all_gather_values(&refinement.effort)[0];
     // Each block is named after its first member, which spreads the blocks over the workers again.
     let mut first_members = vec![0; refined.owned];
-    (0..refined.of_state.len()).rev().for_each(|state| first_members[refined.of_state.get(state) as usize] = state as u32);
+    (0..refined.of_state.len())
+        .rev()
+        .for_each(|state| first_members[refined.of_state.get(state) as usize] = state as u32);
     let of_state = states.scatter(worker, |state| states.item(first_members[refined.of_state.get(state) as usize]).0);
     Ok(Classes { of_state, owned: lts.len() })
 }
@@ -58,7 +60,8 @@ struct Meetings<'a, 's> {
 impl Meetings<'_, '_> {
     /// Collective. Saves the leader's partition if that is due, and says whether it is the last.
     fn meet(&mut self, is_last: bool, partition: &Partition, effort: Effort) -> Result<bool, Halt> {
-        let [is_last, due, blocks] = self.worker.sum([is_last.into(), self.saver.is_due().into(), partition.block_count]);
+        let [is_last, due, blocks] =
+            self.worker.sum([is_last.into(), self.saver.is_due().into(), partition.block_count]);
         let is_due = if is_last > 0 { self.saver.checkpoints.is_due_at_end(self.worker) } else { due > 0 };
         if is_due && self.saver.is_behind(blocks) {
             let numbers = self.states.scatter(self.worker, |state| partition.blocks().get(state));

@@ -36,8 +36,10 @@ impl Stopped {
     /// The check of `FORMULAS`, as soon as its checkpoint has all these words.
     fn at(words: &[&str]) -> Self {
         let (folder, mut request) = (Folder::new(), Request::new(MODEL).unwrap());
-        request.formulas = vec![(Logic::Ltl, "ltl1".into(), FORMULAS[1].into()), (Logic::Ctl, "ctl1".into(), FORMULAS[3].into())];
-        let (job, directory) = (Job::new(request, Task::Check { only: Vec::new() }, Reductions::ALL), folder.path("saved"));
+        request.formulas =
+            vec![(Logic::Ltl, "ltl1".into(), FORMULAS[1].into()), (Logic::Ctl, "ctl1".into(), FORMULAS[3].into())];
+        let (job, directory) =
+            (Job::new(request, Task::Check { only: Vec::new() }, Reductions::ALL), folder.path("saved"));
         stop(&job, &directory, |text| words.iter().all(|word| text.contains(word)));
         Self { folder, directory }
     }
@@ -92,12 +94,19 @@ fn a_checkpoint_of_format_1_still_resumes() {
 fn another_job_is_refused_by_name_and_a_moved_one_is_not() {
     let stopped = Stopped::at(&[]);
     let text = std::fs::read_to_string(MODEL).unwrap();
-    stopped.resume(&stopped.folder.write("other.pml", text.replace("x = 0", "x = 1")), &FORMULAS).assert_refused("model: was");
+    stopped
+        .resume(&stopped.folder.write("other.pml", text.replace("x = 0", "x = 1")), &FORMULAS)
+        .assert_refused("model: was");
     stopped.resume(MODEL, &FORMULAS[..2]).assert_refused("formulas: was");
-    for (option, aspect) in [(["-D", "N=2"], "-D: was none"), (["--reduce", "none"], "--reduce: was"), (["--only", "safety"], "--only: was")] {
+    for (option, aspect) in [
+        (["-D", "N=2"], "-D: was none"),
+        (["--reduce", "none"], "--reduce: was"),
+        (["--only", "safety"], "--only: was"),
+    ] {
         stopped.resume(MODEL, &[&FORMULAS[..], &option].concat()).assert_refused(aspect);
     }
-    statemill(&["explore", MODEL, "--resume", "--checkpoint-dir", &stopped.directory]).assert_refused("command: was check");
+    statemill(&["explore", MODEL, "--resume", "--checkpoint-dir", &stopped.directory])
+        .assert_refused("command: was check");
     for option in ["--checkpoint-dir", "--work-dir"] {
         check(MODEL, &[&FORMULAS[..], &[option, &stopped.directory]].concat()).assert_refused("give --resume");
     }
@@ -113,7 +122,11 @@ fn a_changed_transition_system_is_refused_before_and_after_the_end() {
     let (file, directory, output) = (folder.write("m.aut", chain("a")), folder.path("saved"), folder.path("out.aut"));
     let task = Task::Minimize { equivalence: Equivalence::STRONG, only: Vec::new() };
     stop(&Job::new(Request::new(&file).unwrap(), task, Reductions::NONE), &directory, |_| true);
-    let resume = |more: &[&str]| statemill(&[&["minimize", &file, "--json", "-o", &output, "--resume", "--checkpoint-dir", &directory], more].concat());
+    let resume = |more: &[&str]| {
+        statemill(
+            &[&["minimize", &file, "--json", "-o", &output, "--resume", "--checkpoint-dir", &directory], more].concat(),
+        )
+    };
     resume(&["-e", "weak"]).assert_refused("equivalence: was strong, is now weak");
     resume(&["--hide", "a"]).assert_refused("--hide: was none");
     for _ in ["stopped", "finished"] {
@@ -148,7 +161,9 @@ fn a_finished_run_repeats_its_result_and_has_removed_only_its_bulk_files() {
     assert_eq!(stopped.names(), ["checkpoint-mine.bulk", "checkpoint.lock", "checkpoint.manifest", "notes.txt"]);
     let again = stopped.resume(MODEL, &FORMULAS);
     assert_resumed_to_the_end(&again);
-    assert!(again.stderr.contains("finished already") && again.record()["ranks"][0]["states"] == first.record()["states"]);
+    assert!(
+        again.stderr.contains("finished already") && again.record()["ranks"][0]["states"] == first.record()["states"]
+    );
     stopped.resume(MODEL, &[]).assert_refused("formulas: was");
     assert_eq!(check(MODEL, &["--checkpoint-dir", &stopped.directory]).verdicts(), "safety holds");
 }
@@ -195,7 +210,10 @@ fn a_full_disk_stops_the_run_and_leaves_the_earlier_checkpoint() {
     let before = manifest(&stopped.directory);
     let explore = ["explore", &model, "--json", "--resume", "--checkpoint-dir", &stopped.directory];
     let mut limited = Command::new("sh");
-    limited.args(["-c", "ulimit -f 1 && exec \"$@\"", "sh", STATEMILL]).args(explore).args(["--checkpoint-every", "200ms"]);
+    limited
+        .args(["-c", "ulimit -f 1 && exec \"$@\"", "sh", STATEMILL])
+        .args(explore)
+        .args(["--checkpoint-every", "200ms"]);
     let outcome = Outcome::of(&mut limited);
     let stop = &outcome.record()["stopped"];
     assert_eq!((outcome.status, &stop["reason"], &stop["resumable"]), (3, &"disk".into(), &true.into()));

@@ -23,7 +23,14 @@ struct Running<'a> {
 impl<'a> Running<'a> {
     fn start(folder: &'a Folder, ranks: usize, arguments: &[&str]) -> Self {
         let (mut command, ids) = (launcher(), folder.path("rank"));
-        command.args(["-n", &ranks.to_string(), "sh", "-c", "echo $$ > \"$0$OMPI_COMM_WORLD_RANK\" && exec \"$@\"", &ids]);
+        command.args([
+            "-n",
+            &ranks.to_string(),
+            "sh",
+            "-c",
+            "echo $$ > \"$0$OMPI_COMM_WORLD_RANK\" && exec \"$@\"",
+            &ids,
+        ]);
         let [out, log] = ["out", "log"].map(|name| File::create(folder.path(name)).unwrap());
         command.arg(STATEMILL).args(arguments).stdin(Stdio::null()).stdout(out).stderr(log);
         Self { mpirun: command.spawn().unwrap(), folder }
@@ -54,7 +61,9 @@ impl<'a> Running<'a> {
     fn end(mut self) -> Outcome {
         let status = self.mpirun.wait().unwrap().code().unwrap_or(-1);
         // The launcher may be gone before its first rank is.
-        File::open(self.folder.path("saved/checkpoint.lock")).iter().for_each(|lock| lock.lock().and(lock.unlock()).unwrap());
+        File::open(self.folder.path("saved/checkpoint.lock"))
+            .iter()
+            .for_each(|lock| lock.lock().and(lock.unlock()).unwrap());
         Outcome { status, stdout: self.read("out"), stderr: self.read("log") }
     }
 }
@@ -113,7 +122,10 @@ fn signals_to_one_rank_reach_the_whole_job() {
     rival.assert_refused("a live run");
     let stop = &outcome.record()["stopped"];
     assert_eq!((outcome.status, &stop["reason"], &stop["resumable"]), (3, &"signal".into(), &true.into()));
-    assert_eq!((outcome.verdicts(), outcome.stderr.matches("checkpoint written").count()), ("safety unknown".into(), 3));
+    assert_eq!(
+        (outcome.verdicts(), outcome.stderr.matches("checkpoint written").count()),
+        ("safety unknown".into(), 3)
+    );
 }
 
 #[test]
@@ -122,7 +134,17 @@ fn a_directory_that_a_rank_does_not_see_is_refused() {
     let model = folder.write("m.pml", "init { skip }");
     for node in ["one", "other"] {
         std::fs::create_dir(folder.path(node)).unwrap();
-        command.args(["-n", "1", "--wdir", &folder.path(node), STATEMILL, "check", &model, "--checkpoint-dir", "saved"]);
+        command.args([
+            "-n",
+            "1",
+            "--wdir",
+            &folder.path(node),
+            STATEMILL,
+            "check",
+            &model,
+            "--checkpoint-dir",
+            "saved",
+        ]);
         command.args((node == "one").then_some(":"));
     }
     Outcome::of(&mut command).assert_refused("does not see this directory");

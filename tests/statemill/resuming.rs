@@ -26,7 +26,8 @@ fn in_launches(run: Run, random: &mut Rng) -> BTreeSet<String> {
     let directory = folder.path("checkpoint");
     for launch in 1.. {
         let drill = Drill { due_every: random.u64(1..=launch), stop_at_save: Some(random.u64(1..=2)) };
-        let (settings, (ranks, threads)) = (Settings::drill(directory.as_ref(), drill), random.choice(TEST_LAYOUTS).unwrap());
+        let (settings, (ranks, threads)) =
+            (Settings::drill(directory.as_ref(), drill), random.choice(TEST_LAYOUTS).unwrap());
         let record = simulate(ranks, threads, |worker| run(worker, &settings).unwrap()).swap_remove(0);
         assert!(record.seconds.total > seconds, "times add up");
         if record.stopped.is_none() {
@@ -59,7 +60,11 @@ fn checks_of_random_models_resume_in_every_phase() {
         let model = if seed % 2 == 0 { random_models::promela(random) } else { random_models::net(random) };
         let mut request = Request::new(folder.write(model.file_name, &model.text)).unwrap();
         for (number, logic) in [Logic::Ltl, Logic::Ctl].repeat(2).into_iter().chain([Logic::Invariant]).enumerate() {
-            request.formulas.push((logic, format!("f{number}"), random_models::formula(random, logic, &model.atoms, 3)));
+            request.formulas.push((
+                logic,
+                format!("f{number}"),
+                random_models::formula(random, logic, &model.atoms, 3),
+            ));
         }
         let reductions = if seed % 4 < 2 { Reductions::ALL } else { Reductions::NONE };
         let job = Job::new(request, Task::Check { only: Vec::new() }, reductions);
@@ -90,7 +95,8 @@ fn comparisons_resume_in_either_input() {
     for seed in 0..4 {
         let random = &mut Rng::with_seed(seed);
         let first = folder.write("first.pnml", random_models::net(random).text);
-        let second = if seed % 2 == 0 { first.clone() } else { folder.write("second.pnml", random_models::net(random).text) };
+        let second =
+            if seed % 2 == 0 { first.clone() } else { folder.write("second.pnml", random_models::net(random).text) };
         let requests = [first, second].map(|path| Request::new(path).unwrap());
         let comparison = Comparison::new(requests, Equivalence::STRONG, Hiding::default());
         resumed.extend(in_launches(&|worker, settings| comparison.run_with(worker, settings), random));

@@ -11,7 +11,12 @@ use crate::harness::{distributed, equivalences, outcome, run};
 use crate::random::case;
 
 /// The shards of the last launch, and how many launches there were. States have the names that `rename` gives them.
-fn in_launches(plain: &PlainGraph, options: &Options, rename: fn(u64) -> u64, random: &mut Rng) -> (Vec<Quotient>, u32) {
+fn in_launches(
+    plain: &PlainGraph,
+    options: &Options,
+    rename: fn(u64) -> u64,
+    random: &mut Rng,
+) -> (Vec<Quotient>, u32) {
     let folder = tempfile::tempdir().unwrap();
     for launches in 1..100 {
         let drill = Drill { due_every: random.u64(1..4), stop_at_save: Some(1).filter(|_| launches < 8) };
@@ -60,7 +65,8 @@ fn states_that_share_names_never_join_the_wrong_block() {
         let blocks = outcome(&chains, &shards).blocks;
         assert_eq!(shards[0].is_coarsest, !may_be_finer);
         assert!(may_be_finer || blocks == coarsest, "seed {seed}");
-        let is_sound = |one: usize| (0..40).all(|other| blocks[one] != blocks[other] || coarsest[one] == coarsest[other]);
+        let is_sound =
+            |one: usize| (0..40).all(|other| blocks[one] != blocks[other] || coarsest[one] == coarsest[other]);
         assert!((0..40).all(is_sound), "seed {seed}");
     }
 }
