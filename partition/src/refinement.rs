@@ -96,7 +96,7 @@ impl Refinement {
                 return Ok(true);
             }
             self.effort.k = window.k().or(self.effort.k);
-self.effort.least_k = self.effort.least_k.into_iter().chain(self.effort.k).min();
+            self.effort.least_k = self.effort.least_k.into_iter().chain(self.effort.k).min();
             self.report(worker, partition, &window);
             grouping.begin(window.slice, !window.is_unlimited);
             signer.sign(worker, lts, partition, &states, &mut grouping);
