@@ -4,7 +4,7 @@
 
 use statemill_checker::{self as checker, Path};
 use statemill_cluster::Worker;
-use statemill_engine::{Exploration, Findings, Sighting, StateSpace, explore};
+use statemill_engine::{Exploration, Findings, Sighting, StateSpace, explore_resumably};
 use statemill_graph::LocalId;
 use statemill_model::{Expr, Model, Run};
 
@@ -48,7 +48,7 @@ pub(crate) fn run(
 ) -> Result<(), Setback> {
     meter.begin(worker, Phase::Explore);
     let goals = crate::budget::for_search(worker, plan.goals.clone());
-    let mut exploration = explore(worker, model, &goals)?;
+    let mut exploration = explore_resumably(worker, model, &goals, None, &mut meter.checkpoints)?;
     meter.note_exploration(&exploration, record);
 
     meter.begin(worker, Phase::Check);

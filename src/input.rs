@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use statemill_checkpoint::{Checkpoints, Halt};
 use statemill_cluster::{Worker, host_name};
+use statemill_engine::Interruption;
 use statemill_language::{Diagnostic, Program, Request};
 use statemill_model::{Demand, Specification};
 
@@ -31,9 +32,12 @@ impl From<Halt> for Setback {
     }
 }
 
-impl From<Vec<Demand>> for Setback {
-    fn from(demands: Vec<Demand>) -> Self {
-        Self::Outgrown(demands)
+impl From<Interruption> for Setback {
+    fn from(interruption: Interruption) -> Self {
+        match interruption {
+            Interruption::Outgrown(demands) => Self::Outgrown(demands),
+            Interruption::Halted(halt) => Self::Halted(halt),
+        }
     }
 }
 
@@ -125,7 +129,6 @@ impl Input {
                 Err(Setback::Halted(halt)) => return Err(halt),
                 Err(Setback::Outgrown(more)) => Self::add_demands(&mut demands, more),
             }
-            meter.checkpoints.discard_scope();
             meter.checkpoints.note(&note, &Vec::from_iter(demands.iter().map(|demand| demand.0)));
         }
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use statemill_aut::{FileError, Hiding, OutputFile};
 use statemill_checkpoint::{Halt, Identity, Settings};
 use statemill_cluster::Worker;
-use statemill_engine::{Goals, explore};
+use statemill_engine::{Goals, explore_resumably};
 use statemill_language::{Diagnostic, Format, Program, Request};
 use statemill_model::{Model, Specification};
 use statemill_partition::Equivalence;
@@ -181,7 +181,7 @@ impl Job {
         if !is_file && self.files.system.is_none() {
             meter.begin(worker, Phase::Explore);
             let goals = crate::budget::for_search(worker, Goals { whole_space: true, ..Goals::default() });
-            let mut exploration = explore(worker, model, &goals)?;
+            let mut exploration = explore_resumably(worker, model, &goals, None, &mut meter.checkpoints)?;
             meter.note_exploration(&exploration, record);
             meter.begin(worker, Phase::Check);
             record.errors = errors::traced(worker, model, &mut exploration, &Cause::ALL);

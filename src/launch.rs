@@ -108,6 +108,9 @@ fn note_stop(halt: Halt, checkpoints: &Checkpoints, record: &mut Record) -> Resu
         Halt::Stopped(Reason::Signal) => "signal",
         Halt::Disk(_) => "disk",
     };
+    if record.states == 0 {
+        [record.states, record.transitions] = checkpoints.noted(statemill_engine::EXPLORED)?.unwrap_or_default();
+    }
     let resumable = checkpoints.is_resumable();
     let checkpoint_dir = resumable.then(|| checkpoints.directory().to_string_lossy().into_owned());
     record.stopped = Some(Stopped { reason: reason.into(), resumable, message: halt.to_string(), checkpoint_dir });

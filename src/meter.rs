@@ -7,6 +7,7 @@ use statemill_checkpoint::{Checkpoints, Halt};
 use statemill_cluster::{Worker, host_name};
 use statemill_engine::Exploration;
 use statemill_graph::Lts;
+use statemill_storage::DiskUse;
 
 use crate::Record;
 use crate::record::{ByPhase, RankUsage, Spent};
@@ -47,8 +48,8 @@ struct Times {
 
 pub(crate) struct Meter {
     pub checkpoints: Checkpoints,
-    /// The phase under way, when it began, and how long the worker had waited by then.
-    current: (Phase, Instant, Duration),
+    /// The phase under way, when it began, and how long the worker had waited and been on disk by then.
+    current: (Phase, Instant, Duration, Duration),
     spent: [Spent; 5],
     owned_states: u64,
 }
@@ -58,7 +59,7 @@ impl Meter {
         worker.begin_phase(Phase::Compile.name());
         Self {
             checkpoints: Checkpoints::none(),
-            current: (Phase::Compile, Instant::now(), worker.traffic().waiting),
+            current: (Phase::Compile, Instant::now(), worker.traffic().waiting, DiskUse::of_this_thread().time),
             spent: Default::default(),
             owned_states: 0,
         }
@@ -82,16 +83,18 @@ impl Meter {
     }
 
     fn close_phase(&mut self, worker: &Worker) {
-        let (phase, began, waited) = self.current;
-        self.current = (phase, Instant::now(), worker.traffic().waiting);
-        let waiting = (self.current.2 - waited).as_secs_f64();
+        let (phase, began, waited, on_disk) = self.current;
+        self.current = (phase, Instant::now(), worker.traffic().waiting, DiskUse::of_this_thread().time);
+        let (waiting, disk) = ((self.current.2 - waited).as_secs_f64(), (self.current.3 - on_disk).as_secs_f64());
+        self.spent[phase as usize].disk += disk;
         self.spent[phase as usize].waiting += waiting;
-        self.spent[phase as usize].computing += (self.current.1 - began).as_secs_f64() - waiting;
+        self.spent[phase as usize].computing += (self.current.1 - began).as_secs_f64() - waiting - disk;
     }
 
     pub fn note_exploration(&mut self, exploration: &Exploration, record: &mut Record) {
         (record.states, record.transitions) = (exploration.states, exploration.transitions);
         (record.depth, record.complete) = (Some(exploration.depth), exploration.is_complete);
+        record.resumed_states = exploration.resumed_states;
         self.owned_states = exploration.space.owned_states() as u64;
         // Code is compiled in the middle of the search, when it has become worth it.
         self.spent[Phase::Compile as usize].computing += exploration.compile_time.as_secs_f64();

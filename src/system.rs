@@ -4,7 +4,7 @@ use fixedbitset::FixedBitSet;
 use statemill_aut::{AutFile, Hiding, LabelCollector, Labels};
 use statemill_checkpoint::Halt;
 use statemill_cluster::Worker;
-use statemill_engine::{Exploration, Goals, explore, explore_labelled};
+use statemill_engine::{Exploration, Goals, explore_resumably};
 use statemill_graph::{Action, Lts, LtsBuilder};
 use statemill_language::{Format, Program};
 use statemill_model::{Expr, Model};
@@ -101,12 +101,15 @@ impl System {
         let goals = |atoms: &[Expr]| Goals { atoms: Some(atoms.to_vec()), ..whole.clone() };
         let (mut exploration, (labels, actions)) = match observed {
             Observed::Atoms(atoms) => {
-                (explore(worker, model, &goals(atoms))?, (Labels::default(), vec![Action::INTERNAL]))
+                let exploration = explore_resumably(worker, model, &goals(atoms), None, &mut meter.checkpoints)?;
+                (exploration, (Labels::default(), vec![Action::INTERNAL]))
             }
             Observed::Actions(hiding) => {
                 let mut labels = LabelCollector::new(worker, hiding);
                 let mut number = |label: &str| labels.provisional(label.as_bytes()).expect("labels fit 32 bits");
-                (explore_labelled(worker, model, &goals(&[]), &mut number)?, labels.agree(worker))
+                let exploration =
+                    explore_resumably(worker, model, &goals(&[]), Some(&mut number), &mut meter.checkpoints)?;
+                (exploration, labels.agree(worker))
             }
         };
         meter.note_exploration(&exploration, record);

@@ -196,12 +196,6 @@ impl Checkpoints {
         self.manifest.sections.remove(&self.scoped(section));
     }
 
-    /// Leaves all sections of this scope out of later checkpoints. All workers call it.
-    pub fn discard_scope(&mut self) {
-        let scope = |name: &str| name.rsplit_once('/').map_or("", |(scope, _)| scope).to_owned();
-        self.manifest.sections.retain(|name, _| scope(name) != self.scope);
-    }
-
     /// Has the leader's `value` written with every later checkpoint.
     pub fn note(&mut self, name: &str, value: &impl Serialize) {
         self.manifest.notes.insert(name.into(), serde_json::to_value(value).expect("a note can be written"));

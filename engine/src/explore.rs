@@ -35,6 +35,9 @@ pub struct Exploration<'m> {
     pub disk_time: Duration,
 }
 
+/// The name of a checkpoint's note of how many states and transitions the latest search has saved.
+pub const EXPLORED: &str = "explored";
+
 /// Why a search gave no result. It is the same on every worker.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Interruption {
@@ -84,7 +87,8 @@ pub fn explore_resumably<'m>(
     let disk_time = DiskUse::of_this_thread().time;
     let mut search = Search::new(worker, model, goals, numberer).map_err(Interruption::Outgrown)?;
     let resumed_states = search.resume_or_start(worker, checkpoints)?;
-    search.run(worker, checkpoints)?;
+    worker.sum([]);
+    worker.shielded(|worker| search.run(worker, checkpoints))?;
 
     let Search { shard, stepper, watch, level_ends, transitions, .. } = search;
     let (edges, owned) = (shard.edges, shard.states.retired());

@@ -29,6 +29,6 @@ mod stepper;
 mod watch;
 
 pub use actions::Numberer;
-pub use explore::{Exploration, Interruption, explore, explore_labelled, explore_resumably};
+pub use explore::{EXPLORED, Exploration, Interruption, explore, explore_labelled, explore_resumably};
 pub use goals::{Execution, Findings, Goals, ProbeFindings, Room, Sighting};
 pub use space::StateSpace;

@@ -232,11 +232,3 @@ fn a_short_run_that_asks_for_no_checkpoint_writes_nothing() {
     assert_eq!(check(MODEL, &[&FORMULAS[..], &["--work-dir", &folder.path("work")]].concat()).status, 1);
     assert_eq!(std::fs::read_dir(folder.path("work")).unwrap().count(), 0);
 }
-
-#[test]
-fn zz_store() {
-    if std::env::var_os("STORE").is_some() {
-        let late = Stopped::late();
-        Command::new("cp").args(["-r", &late.directory, "tests/stored/checkpoint-1"]).status().unwrap();
-    }
-}

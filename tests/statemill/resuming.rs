@@ -77,7 +77,7 @@ fn checks_of_random_models_resume_in_every_phase() {
 #[test]
 fn a_long_search_for_cycles_resumes() {
     let folder = Folder::new();
-    for (seed, last) in [(1, "(59,end,60)"), (2, "(59,out,57)")] {
+    for (seed, last) in [(1, "(59,end,60)"), (2, "(2,out,0)")] {
         let link = |at| format!("({at},in,{})\n({0},back,{at})\n({0},on,{})\n", at + 1, at + 2);
         let exits = (0..19).map(|link| format!("({},out,{})\n", 3 * link + 2, 3 * link + 3));
         let text = format!("des (0,80,61)\n{}{last}\n", (0..60).step_by(3).map(link).chain(exits).collect::<String>());
@@ -107,7 +107,7 @@ fn comparisons_resume_in_either_input() {
 #[test]
 fn a_model_that_outgrows_its_room_resumes() {
     let folder = Folder::new();
-    let text = "byte n; proctype p() { end: n == 99 } init { do :: n < 12 -> n++; run p() :: else -> break od }";
+    let text = "byte n; proctype p() { if :: n < 14 -> n++; run p() :: else fi; end: n == 99 } init { run p() }";
     let job = Job::new(Request::new(folder.write("m.pml", text)).unwrap(), Task::Explore, Reductions::NONE);
     let resumed = in_launches(&|worker, settings| job.run_with(worker, settings), &mut Rng::with_seed(1));
     assert!(resumed.contains("demands"), "{resumed:?}");

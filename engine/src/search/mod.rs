@@ -93,9 +93,6 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
 
     /// Gives the number of states that came from a checkpoint.
     pub fn resume_or_start(&mut self, worker: &mut Worker, checkpoints: &Checkpoints) -> Result<u64, Interruption> {
-        if let Some(demands) = checkpoints.noted::<Vec<u64>>(&self.section)? {
-            return Err(Interruption::Outgrown(demands.into_iter().map(Demand).collect()));
-        }
         if let Some(descriptions) = checkpoints.saved(&self.section)? {
             return Ok(self.resume(worker, checkpoints, &descriptions)?);
         }
@@ -122,11 +119,8 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
                 }
                 self.end_level(worker, &news);
             }
-            let is_due = match self.is_over {
-                false => news.is_checkpoint_due,
-                true => (self.shard.edges.is_some() || self.watch.has_sightings()) && checkpoints.is_due_at_end(worker),
-            };
-            if is_due {
+            let has_sequel = self.is_over && (self.shard.edges.is_some() || self.watch.has_sightings());
+            if news.is_checkpoint_due || has_sequel && checkpoints.is_due_at_end(worker) {
                 self.save(worker, checkpoints)?;
             }
         }
@@ -182,12 +176,10 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
         }
     }
 
-    /// Later checkpoints keep only the demands, so that a later launch goes straight on to the larger model.
     fn outgrown(&self, worker: &mut Worker, checkpoints: &mut Checkpoints) -> Interruption {
         let own: Vec<_> = self.stepper.demands.iter().map(|demand| demand.0).collect();
         let demands = worker.all_gather(&own).concat();
         checkpoints.discard(&self.section);
-        checkpoints.note(&self.section, &demands);
         Interruption::Outgrown(demands.into_iter().map(Demand).collect())
     }
 

@@ -13,6 +13,7 @@ impl Search<'_, '_, '_> {
     pub(super) fn save(&mut self, worker: &mut Worker, checkpoints: &mut Checkpoints) -> Result<(), Halt> {
         self.shard.sift();
         let is_leader = worker.is_leader();
+        checkpoints.note(crate::EXPLORED, &worker.sum([self.shard.states.len() as u64, self.transitions]));
         if let Some(description) = checkpoints.save(worker, &self.section, |draft| self.write(draft, is_leader))? {
             self.saved = description.parts;
         }
