@@ -1,0 +1,1 @@
+//! Random and chosen models for this reduction.
