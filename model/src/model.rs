@@ -104,4 +104,12 @@ impl Model {
     pub fn transient_cells(&self) -> usize {
         self.transient_cells
     }
+
+    /// Adds a variable that is not part of the state, which leaves every other cell where it is.
+    pub fn add_transient(&mut self, variable: Variable) -> VariableId {
+        self.first_cells.push(self.state_cells + self.transient_cells);
+        self.transient_cells += variable.length as usize;
+        self.variables.push(variable.with_role(Role::Transient));
+        VariableId(self.variables.len() as u32 - 1)
+    }
 }
