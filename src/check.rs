@@ -12,6 +12,7 @@ use crate::input::Setback;
 use crate::meter::{Meter, Phase};
 use crate::plan::{Method, Plan, Temporal};
 use crate::record::{Answer, Cause};
+use crate::reductions::Subject;
 use crate::trace::{Ending, Trace};
 use crate::{Record, Reductions, Verdict, errors, temporal};
 
@@ -46,13 +47,14 @@ pub(crate) fn run(
     reductions: Reductions,
     record: &mut Record,
 ) -> Result<(), Setback> {
+    let subject = reductions.apply(model, &plan.observation(), record);
     meter.begin(worker, Phase::Explore);
     let goals = crate::budget::for_search(worker, plan.goals.clone());
-    let mut exploration = explore_resumably(worker, model, &goals, None, &mut meter.checkpoints)?;
+    let mut exploration = explore_resumably(worker, subject.searched(), &goals, None, &mut meter.checkpoints)?;
     meter.note_exploration(&exploration, record);
 
     meter.begin(worker, Phase::Check);
-    let mut fault = errors::traced(worker, model, &mut exploration, &[Cause::Error]).pop();
+    let mut fault = errors::traced(worker, &subject, &mut exploration, &[Cause::Error]).pop();
     let is_limited = fault.as_ref().is_some_and(|fault| fault.cause == Cause::Limit);
     let Exploration { findings, graph, mut space, is_complete, .. } = exploration;
     let found: Vec<_> =
@@ -60,7 +62,7 @@ pub(crate) fn run(
     let is_reported = found.iter().any(|finding| matches!(finding, Finding::Error(_, Cause::Error)));
     record.errors.extend(fault.take_if(|_| !is_reported));
     let sightings: Vec<_> = found.iter().filter_map(Finding::sighting).collect();
-    let mut paths = space.paths_to(worker, &sightings).into_iter();
+    let mut paths = space.paths_to(worker, &sightings).into_iter().map(|path| subject.real_path(path));
     let mut next_path = || paths.next().expect("there is a path for each sighting");
 
     let mut formulas = Vec::new();
@@ -73,14 +75,14 @@ pub(crate) fn run(
     if !formulas.is_empty() {
         let graph = graph.expect("a complete search gives the graph");
         let atoms = plan.goals.atoms.as_deref().unwrap_or_default();
-        temporal::Space { states: &Explored { model, atoms, space: &space }, graph: &graph }
+        temporal::Space { states: &Explored { subject: &subject, atoms, space: &space }, graph: &graph }
             .decide(worker, meter, &formulas, reductions, record)?;
     }
     Ok(())
 }
 
 struct Explored<'a> {
-    model: &'a Model,
+    subject: &'a Subject<'a>,
     atoms: &'a [Expr],
     space: &'a StateSpace<'a>,
 }
@@ -91,15 +93,17 @@ impl temporal::States for Explored<'_> {
     }
 
     fn show(&self, worker: &mut Worker, temporal: &Temporal, path: &Path) -> Option<(Trace, Vec<bool>)> {
-        let states = self.space.valuations(worker, &path.states);
-        let ending = match path.ending {
-            checker::Ending::Stop => Ending::Stop,
-            checker::Ending::Loop(start) => Ending::Loop(start),
-            checker::Ending::Deadlock if temporal.is_ltl => Ending::Stutter,
-            checker::Ending::Deadlock => Ending::Deadlock,
+        let states = Some(self.space.valuations(worker, &path.states)).filter(|_| worker.is_leader())?;
+        let loop_start = if let checker::Ending::Loop(start) = path.ending { Some(start) } else { None };
+        let (states, loop_start) = self.subject.real_lasso(states, loop_start)?;
+        let ending = match (loop_start, path.ending) {
+            (Some(start), _) => Ending::Loop(start),
+            (None, checker::Ending::Deadlock) if temporal.is_ltl => Ending::Stutter,
+            (None, checker::Ending::Deadlock) => Ending::Deadlock,
+            (None, _) => Ending::Stop,
         };
-        let trace = worker.is_leader().then(|| Trace::replay(self.model, &states, ending))?;
-        let holds = |atom, state: &[i64]| self.model.holds(atom, state) == Ok(true);
+        let trace = Trace::replay(self.subject.model, &states, ending);
+        let holds = |atom, state: &[i64]| self.subject.model.holds(atom, state) == Ok(true);
         let truths = states.states().flat_map(|state| self.atoms.iter().map(move |atom| holds(atom, &state)));
         Some((trace, truths.collect()))
     }

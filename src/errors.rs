@@ -5,6 +5,7 @@ use statemill_engine::{Exploration, Findings, Sighting};
 use statemill_model::{Interpreter, Model, NodeId, Run, StepEnd, Valuation};
 
 use crate::record::{Cause, ModelError};
+use crate::reductions::Subject;
 use crate::trace::{Ending, Trace, statement_text};
 
 pub(crate) const DEADLOCK: &str = "deadlock: nothing can move";
@@ -26,13 +27,14 @@ pub(crate) fn in_order(findings: &Findings) -> Vec<(Cause, &Sighting)> {
 /// Collective. The errors of these causes that a search found, each with its trace.
 pub(crate) fn traced(
     worker: &mut Worker,
-    model: &Model,
+    subject: &Subject,
     exploration: &mut Exploration,
     causes: &[Cause],
 ) -> Vec<ModelError> {
     let found = in_order(&exploration.findings).into_iter().filter(|(cause, _)| causes.contains(cause));
     let (causes, sightings): (Vec<_>, Vec<_>) = found.unzip();
-    let paths = exploration.space.paths_to(worker, &sightings);
+    let paths = exploration.space.paths_to(worker, &sightings).into_iter().map(|path| subject.real_path(path));
+    let model = subject.model;
     let error = |(cause, path): (Cause, Run)| describe(model, true_cause(worker, model, cause, &path), path);
     causes.into_iter().zip(paths).map(error).collect()
 }

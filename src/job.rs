@@ -9,6 +9,7 @@ use statemill_engine::{Goals, explore_resumably};
 use statemill_language::{Diagnostic, Format, Program, Request};
 use statemill_model::{Model, Specification};
 use statemill_partition::Equivalence;
+use statemill_reduction::{Horizon, Observation};
 
 use crate::input::{Input, Setback};
 use crate::launch::{Launch, identity, listed, name_of};
@@ -114,7 +115,6 @@ impl Job {
         let launch = Launch { settings, identity: self.identity(), inputs: &[(input, program)], outputs: &outputs };
         launch.run(worker, meter, |worker, meter, record| {
             input.attempt(worker, meter, program, record, |worker, meter, specification, record| {
-                record.left_out = reductions.unavailable();
                 self.carry_out(worker, meter, program, specification, record)
             })?;
             record.complete &= !record.met_limit();
@@ -133,7 +133,7 @@ impl Job {
         let options = [
             ("command", command.into()),
             ("--only", listed(only)),
-            ("--reduce", self.reductions.in_use().join(",")),
+            ("--reduce", self.reductions.names().join(",")),
             ("equivalence", equivalence.map_or(String::new(), |&equivalence| name_of(equivalence))),
         ];
         identity(&self.hiding, options)
@@ -155,6 +155,7 @@ impl Job {
                 record.unchecked.clone_from(&plan.unchecked);
                 record.properties = plan.properties.iter().map(|(property, _)| Answer::unknown(property)).collect();
                 if self.input.request.format == Format::Aut {
+                    self.reductions.leave_out("a transition system has no rules to reduce", record);
                     file_check::run(worker, meter, &self.input, model, &plan, self.reductions, record)?;
                 } else {
                     check::run(worker, meter, model, &plan, self.reductions, record)?;
@@ -179,14 +180,17 @@ impl Job {
     ) -> Result<(), Setback> {
         let is_file = self.input.request.format == Format::Aut;
         if !is_file && self.files.system.is_none() {
+            let observation = Observation { conditions: Vec::new(), horizon: Horizon::States, safety: true };
+            let subject = self.reductions.apply(model, &observation, record);
             meter.begin(worker, Phase::Explore);
             let goals = crate::budget::for_search(worker, Goals { whole_space: true, ..Goals::default() });
-            let mut exploration = explore_resumably(worker, model, &goals, None, &mut meter.checkpoints)?;
+            let mut exploration = explore_resumably(worker, subject.searched(), &goals, None, &mut meter.checkpoints)?;
             meter.note_exploration(&exploration, record);
             meter.begin(worker, Phase::Check);
-            record.errors = errors::traced(worker, model, &mut exploration, &Cause::ALL);
+            record.errors = errors::traced(worker, &subject, &mut exploration, &Cause::ALL);
             return Ok(());
         }
+        self.reductions.leave_out("a transition system is read or written whole", record);
         let observed = Observed::Actions(&self.hiding);
         let system = System::of(worker, meter, &self.input, model, observed, &Cause::ALL, record)?;
         if is_file {

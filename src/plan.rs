@@ -4,6 +4,7 @@ use statemill_checker::translate;
 use statemill_engine::Goals;
 use statemill_language::Provenance;
 use statemill_model::{Expr, Formula, Property, Question, Specification};
+use statemill_reduction::{Horizon, Observation};
 
 use crate::Refusal;
 
@@ -64,6 +65,22 @@ impl<'s> Plan<'s> {
             }
         }
         Ok(plan)
+    }
+
+    /// What the properties can see of the model. They share one search, so it is all that any of them can.
+    pub fn observation(&self) -> Observation {
+        let horizon = |(_, method): &(_, Method)| match method {
+            Method::Temporal(temporal) if temporal.formula.has_next() => Horizon::Steps,
+            Method::Temporal(temporal) if temporal.is_ltl => Horizon::Ltl,
+            Method::Temporal(_) => Horizon::Ctl,
+            Method::Safety | Method::Invariant { .. } | Method::Bound(_) | Method::Undecidable(_) => Horizon::States,
+        };
+        let Goals { invariants, maxima, atoms, safety, .. } = &self.goals;
+        Observation {
+            conditions: invariants.iter().chain(maxima).chain(atoms.iter().flatten()).cloned().collect(),
+            horizon: self.properties.iter().map(horizon).max().unwrap_or(Horizon::States),
+            safety: *safety,
+        }
     }
 
     fn method(&mut self, question: &Question, initial_states: usize) -> Method {

@@ -1,36 +1,48 @@
-//! The reductions that `--reduce` permits.
+//! The reductions that `--reduce` permits, and the model that they make for a search.
 
 use std::str::FromStr;
 
-use crate::record::LeftOut;
+use statemill_model::{Model, Run};
+use statemill_reduction::{Observation, Reduced, Reduction, Safeguards, reduce};
 
-const NOT_BUILT: [&str; 3] = ["por", "symmetry", "slice"];
+use crate::Record;
+use crate::record::LeftOut;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reductions {
     pub quotient: bool,
-    /// Which of `NOT_BUILT` were asked for by name.
-    named: [bool; 3],
+    /// For each of [`Reduction::ALL`].
+    of_models: [bool; 3],
 }
 
 impl Reductions {
-    pub const NONE: Self = Self { quotient: false, named: [false; 3] };
-    pub const ALL: Self = Self { quotient: true, ..Self::NONE };
+    pub const NONE: Self = Self { quotient: false, of_models: [false; 3] };
+    pub const ALL: Self = Self { quotient: true, of_models: [true; 3] };
 
-    /// Those that are permitted and that this version has.
-    pub(crate) fn in_use(self) -> Vec<&'static str> {
-        self.quotient.then_some("quotient").into_iter().collect()
+    fn of_models(self) -> impl Iterator<Item = Reduction> {
+        Reduction::ALL.into_iter().zip(self.of_models).filter(|(_, is_permitted)| *is_permitted).map(|(it, _)| it)
     }
 
-    pub(crate) fn unavailable(self) -> Vec<LeftOut> {
-        let named = NOT_BUILT.into_iter().zip(self.named).filter(|(_, is_named)| *is_named);
-        named
-            .map(|(reduction, _)| LeftOut {
-                reduction: reduction.into(),
-                reason: "this version does not have it".into(),
-            })
-            .collect()
+    pub(crate) fn names(self) -> Vec<&'static str> {
+        self.of_models().map(Reduction::name).chain(self.quotient.then_some("quotient")).collect()
     }
+
+    /// The record says what was applied, and what was left out and why.
+    pub(crate) fn apply<'m>(self, model: &'m Model, observation: &Observation, record: &mut Record) -> Subject<'m> {
+        let reduced = reduce(model, observation, &Vec::from_iter(self.of_models()), Safeguards::ALL);
+        record.reductions.extend(reduced.applied.iter().map(|reduction| reduction.name().into()));
+        record.left_out.extend(reduced.left_out.iter().map(|(reduction, reason)| left_out(*reduction, reason)));
+        Subject { model, reduced: Some(reduced).filter(|reduced| !reduced.applied.is_empty()) }
+    }
+
+    /// For a job in which only the quotient could apply.
+    pub(crate) fn leave_out(self, reason: &str, record: &mut Record) {
+        record.left_out.extend(self.of_models().map(|reduction| left_out(reduction, reason)));
+    }
+}
+
+fn left_out(reduction: Reduction, reason: &str) -> LeftOut {
+    LeftOut { reduction: reduction.name().into(), reason: reason.into() }
 }
 
 impl FromStr for Reductions {
@@ -39,13 +51,42 @@ impl FromStr for Reductions {
     fn from_str(list: &str) -> Result<Self, String> {
         let mut reductions = Self::NONE;
         for name in list.split(',').map(str::trim) {
-            match (name, NOT_BUILT.iter().position(|known| *known == name)) {
-                ("all" | "quotient", _) => reductions.quotient = true,
+            match (name, Reduction::ALL.iter().position(|known| known.name() == name)) {
+                ("all", _) => reductions = Self::ALL,
+                ("quotient", _) => reductions.quotient = true,
                 ("none", _) if !list.contains(',') => {}
-                (_, Some(position)) => reductions.named[position] = true,
+                (_, Some(position)) => reductions.of_models[position] = true,
                 _ => return Err("give `all`, `none`, or a list of `por`, `symmetry`, `slice` and `quotient`".into()),
             }
         }
         Ok(reductions)
+    }
+}
+
+/// The user's model, in whose terms all is shown, and what is searched in its place.
+pub(crate) struct Subject<'m> {
+    pub model: &'m Model,
+    reduced: Option<Reduced>,
+}
+
+impl<'m> Subject<'m> {
+    pub fn unreduced(model: &'m Model) -> Self {
+        Self { model, reduced: None }
+    }
+
+    pub fn searched(&self) -> &Model {
+        self.reduced.as_ref().map_or(self.model, Reduced::model)
+    }
+
+    /// The real run that one of the search stands for, and where its loop starts. `None` if that is too long to show.
+    pub fn real_lasso(&self, run: Run, loop_start: Option<usize>) -> Option<(Run, Option<usize>)> {
+        match &self.reduced {
+            Some(reduced) if !run.is_empty() => reduced.lift(run, loop_start),
+            _ => Some((run, loop_start)),
+        }
+    }
+
+    pub fn real_path(&self, run: Run) -> Run {
+        self.real_lasso(run, None).expect("only a loop can fail to close").0
     }
 }

@@ -12,6 +12,7 @@ use statemill_model::{Expr, Model};
 use crate::input::{Input, Setback};
 use crate::meter::{Meter, Phase};
 use crate::record::Cause;
+use crate::reductions::Subject;
 use crate::{Record, Refusal, errors};
 
 /// The reachable part of an input. A state's name is its number in the file; for a model, in the file that
@@ -117,7 +118,7 @@ impl System {
             let cause = format!("a property cannot be evaluated in a state {} steps from the start", fault.level);
             return Err(Refusal(format!("{cause}; `statemill check` shows the way there")).into());
         }
-        record.errors = errors::traced(worker, model, &mut exploration, reported);
+        record.errors = errors::traced(worker, &Subject::unreduced(model), &mut exploration, reported);
 
         let Exploration { graph, space, .. } = exploration;
         let names = space.names(worker);

@@ -16,6 +16,7 @@ use crate::plan::Temporal;
 use crate::record::QuotientSize;
 use crate::{Record, Reductions, Trace, Verdict};
 
+const TOO_LONG: &str = "the loop that shows it is too long in the unreduced model; try --reduce quotient";
 const LARGEST_QUOTIENT: &str = "quotient";
 
 /// A formula, after the position of its answer in the record.
@@ -26,7 +27,8 @@ pub(crate) trait States {
     /// A number for breaking ties that does not depend on the number of workers.
     fn key(&self, state: LocalId) -> u64;
 
-    /// Collective. On the leader, the path's trace, and for each of its states the truth of every atom.
+    /// Collective. On the leader, the path's trace, and for each of its states the truth of every atom; unless the
+    /// real loop is too long to show.
     fn show(&self, worker: &mut Worker, temporal: &Temporal, path: &Path) -> Option<(Trace, Vec<bool>)>;
 }
 
@@ -114,10 +116,11 @@ impl Space<'_> {
                 if let Some((quotient, kind)) = quotient {
                     path = path.map(|path| lift(worker, self.graph, |state| quotient.block(state), kind, &key, &path));
                 }
-                (holds, path.and_then(|path| self.trace(worker, temporal, &path)))
+                (holds, path.map(|path| self.trace(worker, temporal, &path)))
             })?;
             let answer = &mut record.properties[position];
-            (answer.verdict, answer.trace) = (if holds { Verdict::Holds } else { Verdict::Violated }, trace);
+            answer.message = matches!(trace, Some(None)).then(|| TOO_LONG.into());
+            (answer.verdict, answer.trace) = (if holds { Verdict::Holds } else { Verdict::Violated }, trace.flatten());
             let mut checkpoints = journal.checkpoints.borrow_mut();
             checkpoints
                 .note(&format!("answer {position}"), &(answer.verdict, answer.trace.as_ref().map(Trace::to_stored)));
@@ -134,9 +137,9 @@ impl Space<'_> {
         if temporal.is_ltl {
             let truth = |&atom: &usize, at: usize| truths[at * self.graph.atoms.len() + atom];
             // Every continuation of a finite counterexample violates the formula, so staying put does.
-            let loop_start = trace.loop_start.unwrap_or(path.states.len() - 1);
+            let loop_start = trace.loop_start.unwrap_or(trace.state_count() - 1);
             assert!(
-                !holds_on_lasso(&temporal.formula, path.states.len(), loop_start, truth),
+                !holds_on_lasso(&temporal.formula, trace.state_count(), loop_start, truth),
                 "a counterexample violates its formula"
             );
         }

@@ -13,6 +13,7 @@ use crate::run::{Folder, Outcome, STATEMILL, check, statemill};
 
 const MODEL: &str = "tests/stored/counters.pml";
 const FORMULAS: [&str; 4] = ["--ltl", "[] <> (x == 0)", "--ctl", "AG EF (y == 3 && EF (x == 2))"];
+const QUOTIENT: [&str; 2] = ["--reduce", "quotient"];
 pub const ENDLESS: &str = "int x, y, z; active proctype p() { do :: x++ :: y++ :: z++ od }";
 
 /// Runs on two ranks, saving at every chance, until `is_far_enough` holds of the checkpoint's text.
@@ -39,7 +40,7 @@ impl Stopped {
         request.formulas =
             vec![(Logic::Ltl, "ltl1".into(), FORMULAS[1].into()), (Logic::Ctl, "ctl1".into(), FORMULAS[3].into())];
         let (job, directory) =
-            (Job::new(request, Task::Check { only: Vec::new() }, Reductions::ALL), folder.path("saved"));
+            (Job::new(request, Task::Check { only: Vec::new() }, "quotient".parse().unwrap()), folder.path("saved"));
         stop(&job, &directory, |text| words.iter().all(|word| text.contains(word)));
         Self { folder, directory }
     }
@@ -50,7 +51,8 @@ impl Stopped {
     }
 
     fn resume(&self, model: &str, options: &[&str]) -> Outcome {
-        check(model, &[options, &["--resume", "--checkpoint-dir", &self.directory]].concat())
+        let reduce = if options.contains(&"--reduce") { &[][..] } else { &QUOTIENT };
+        check(model, &[options, reduce, &["--resume", "--checkpoint-dir", &self.directory]].concat())
     }
 
     fn file(&self, name: &str) -> PathBuf {
@@ -77,7 +79,7 @@ impl Stopped {
 
 #[track_caller]
 fn assert_resumed_to_the_end(outcome: &Outcome) {
-    let (record, whole) = (outcome.record(), check(MODEL, &FORMULAS).record());
+    let (record, whole) = (outcome.record(), check(MODEL, &[&FORMULAS[..], &QUOTIENT].concat()).record());
     assert_eq!((outcome.status, &outcome.verdicts()[..]), (1, "ltl1 violated, ctl1 holds"), "{}", outcome.stderr);
     assert!(["states", "transitions", "depth", "properties"].iter().all(|field| record[field] == whole[field]));
     assert!(record["resumed_states"].as_u64().unwrap() > 0 && record["stopped"].is_null());

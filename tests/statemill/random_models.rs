@@ -12,20 +12,23 @@ pub struct RandomModel {
 pub fn promela(random: &mut Rng) -> RandomModel {
     let statement = |random: &mut Rng| {
         let (one, other, value) = (random.u8(..3), random.u8(..3), random.u8(..3));
-        match random.u8(..8) {
+        match random.u8(..9) {
             0 => format!("g{one} = {value}"),
             1 => format!("g{one} = (g{other} + 1) % 3"),
             2 => format!("g{one} != {value}"),
             3 => format!("own = g{one} % 2"),
             4 => "queue!own".to_owned(),
             5 => "queue?own".to_owned(),
+            6 => format!("assert(own == 0 || g{one} != {value})"),
             _ => "own = 1 - own".to_owned(),
         }
     };
     let mut text = "byte g0, g1, g2;\nchan queue = [1] of { bit };\n".to_owned();
-    for process in 0..random.u8(1..=3) {
+    let processes = random.u8(1..=3);
+    for process in 0..processes {
         let (open, close) = if random.u8(..4) == 0 { ("if", "fi") } else { ("do", "od") };
-        text += &format!("active proctype p{process}() {{ bit own; {open}\n");
+        let copies = if processes < 3 && process == 0 { random.u8(1..=4 - processes) } else { 1 };
+        text += &format!("active [{copies}] proctype p{process}() {{ bit own; {open}\n");
         for _ in 0..random.u8(1..=2) {
             text +=
                 &format!(":: {}\n", (0..random.u8(1..=3)).map(|_| statement(random)).collect::<Vec<_>>().join("; "));
@@ -39,18 +42,24 @@ pub fn promela(random: &mut Rng) -> RandomModel {
 /// No transition adds tokens, so the net is bounded.
 pub fn net(random: &mut Rng) -> RandomModel {
     let (places, transitions) = (random.usize(3..=6), random.usize(2..=7));
-    let mut body = String::new();
-    for place in 0..places {
-        let tokens = random.u8(..3);
-        body += &format!("<place id='p{place}'><initialMarking><text>{tokens}</text></initialMarking></place>\n");
-    }
-    for transition in 0..transitions {
-        body += &format!("<transition id='t{transition}'/>\n");
-        let (from, to) = (random.usize(..places), random.usize(..places));
-        for arc in 0..random.usize(1..=2) {
-            let (from, to) = ((from + arc) % places, (to + arc) % places);
-            body += &format!("<arc id='in{transition}_{arc}' source='p{from}' target='t{transition}'/>\n");
-            body += &format!("<arc id='out{transition}_{arc}' source='t{transition}' target='p{to}'/>\n");
+    let tokens: Vec<_> = (0..places).map(|_| random.u8(..3)).collect();
+    let moves: Vec<_> = (0..transitions).map(|_| (random.usize(..places), random.usize(..places), random.usize(1..=2))).collect();
+    // Copies of the net share all places but the last two.
+    let (copies, mut body) = (random.usize(1..=2), String::new());
+    for copy in 0..copies {
+        let is_shared = |place: usize| place + 2 < places;
+        let name = |place: usize| if is_shared(place) || copy == 0 { format!("p{place}") } else { format!("p{place}_{copy}") };
+        for (place, tokens) in tokens.iter().enumerate().filter(|(place, _)| copy == 0 || !is_shared(*place)) {
+            body += &format!("<place id='{}'><initialMarking><text>{tokens}</text></initialMarking></place>\n", name(place));
+        }
+        for (number, &(from, to, arcs)) in moves.iter().enumerate() {
+            let id = format!("t{}", copy * transitions + number);
+            body += &format!("<transition id='{id}'/>\n");
+            for arc in 0..arcs {
+                let (from, to) = (name((from + arc) % places), name((to + arc) % places));
+                body += &format!("<arc id='in{id}_{arc}' source='{from}' target='{id}'/>\n");
+                body += &format!("<arc id='out{id}_{arc}' source='{id}' target='{to}'/>\n");
+            }
         }
     }
     let kind = "http://www.pnml.org/version-2009/grammar/ptnet";

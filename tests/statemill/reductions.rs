@@ -1,46 +1,64 @@
-//! On random models, reductions change no verdict, and the number of workers changes nothing at all.
+//! On random models, reductions change no verdict, and the number of workers changes nothing at all. A job replays each
+//! trace on the unreduced model, and an LTL counterexample on its formula, or panics.
 
-use statemill::{Job, Logic, Record, Reductions, Request, Task, Verdict};
+use std::collections::BTreeMap;
+
+use statemill::{Job, Logic, Record, Request, Task, Verdict};
 use statemill_cluster::{TEST_LAYOUTS, simulate};
 
 use crate::random_models;
 use crate::run::Folder;
 
-fn run(request: &Request, reductions: Reductions, (ranks, threads): (usize, usize)) -> Record {
-    let job = Job::new(request.clone(), Task::Check { only: Vec::new() }, reductions);
+const CHOICES: [&str; 5] = ["quotient", "por", "symmetry", "slice", "all"];
+
+/// `STATEMILL_TEST_SCALE=100` makes the test a hundred times as long.
+fn seeds(count: u64) -> std::ops::Range<u64> {
+    0..count * std::env::var("STATEMILL_TEST_SCALE").map_or(1, |scale| scale.parse().expect("a whole number"))
+}
+
+fn run(request: &Request, reductions: &str, (ranks, threads): (usize, usize)) -> Record {
+    let job = Job::new(request.clone(), Task::Check { only: Vec::new() }, reductions.parse().unwrap());
     simulate(ranks, threads, |worker| job.run(worker).unwrap()).swap_remove(0)
 }
 
-#[test]
-fn the_quotient_gives_the_verdicts_of_the_full_graph() {
-    let folder = Folder::new();
-    let (mut verdicts, mut reduced) = (Vec::new(), 0);
-    for seed in 0..120 {
-        let random = &mut fastrand::Rng::with_seed(seed);
-        let model = if seed % 2 == 0 { random_models::promela(random) } else { random_models::net(random) };
-        let mut request = Request::new(folder.write(model.file_name, &model.text)).unwrap();
-        for (number, logic) in [Logic::Ltl, Logic::Ctl].repeat(3).into_iter().chain([Logic::Invariant]).enumerate() {
-            request.formulas.push((
-                logic,
-                format!("f{number}"),
-                random_models::formula(random, logic, &model.atoms, 3),
-            ));
-        }
-        let (full, quotient) = (run(&request, Reductions::NONE, (1, 1)), run(&request, Reductions::ALL, (1, 1)));
-        for (expected, answer) in full.properties.iter().zip(&quotient.properties) {
-            assert_eq!(answer.verdict, expected.verdict, "seed {seed}: {}\n{}", answer.text, model.text);
-            verdicts.push(answer.verdict);
-        }
-        reduced += usize::from(quotient.quotient.as_ref().is_some_and(|size| size.states < full.states));
+/// Properties share a search, so a formula with X would keep the others from being reduced.
+fn case(folder: &Folder, seed: u64) -> (Request, String) {
+    let random = &mut fastrand::Rng::with_seed(seed);
+    let model = if random.bool() { random_models::promela(random) } else { random_models::net(random) };
+    let mut request = Request::new(folder.write(model.file_name, &model.text)).unwrap();
+    let kinds = [(Logic::Invariant, 0), (Logic::Invariant, 2), (Logic::Ltl, 4), (Logic::Ctl, 4)];
+    let ((logic, count), has_next) = (kinds[random.usize(..kinds.len())], random.u8(..4) == 0);
+    for number in 0..count {
+        let formulas = std::iter::repeat_with(|| random_models::formula(random, logic, &model.atoms, 3));
+        let formula = { formulas }.find(|formula| has_next || !formula.contains("X ")).unwrap();
+        request.formulas.push((logic, format!("f{number}"), formula));
+    }
+    (request, model.text)
+}
 
-        let layout = TEST_LAYOUTS[1 + seed as usize % 3];
-        for (alone, reductions) in [(full, Reductions::NONE), (quotient, Reductions::ALL)] {
-            let shared = run(&request, reductions, layout);
-            assert_eq!((shared.states, shared.quotient), (alone.states, alone.quotient), "seed {seed}");
-            assert_eq!(shared.properties, alone.properties, "seed {seed} on {layout:?}");
+#[test]
+fn each_reduction_and_all_give_the_verdicts_of_the_full_graph() {
+    let (folder, seeds) = (Folder::new(), seeds(150));
+    let (mut verdicts, mut reduced) = (Vec::new(), BTreeMap::<_, u64>::new());
+    for seed in seeds.clone() {
+        let (request, text) = case(&folder, seed);
+        let full = run(&request, "none", (1, 1));
+        verdicts.extend(full.properties.iter().map(|answer| answer.verdict));
+        for (number, reductions) in (0..).zip(CHOICES) {
+            let alone = run(&request, reductions, (1, 1));
+            for (expected, answer) in full.properties.iter().zip(&alone.properties) {
+                assert_eq!(answer.verdict, expected.verdict, "seed {seed}, {reductions}: {}\n{text}", answer.text);
+            }
+            let states = alone.quotient.as_ref().map_or(alone.states, |size| size.states);
+            *reduced.entry(reductions).or_default() += u64::from(alone.complete && states < full.states);
+            if seed % 5 == number {
+                let layout = TEST_LAYOUTS[1 + seed as usize % 3];
+                let shared = run(&request, reductions, layout);
+                assert_eq!((shared.states, shared.properties), (alone.states, alone.properties), "seed {seed}, {layout:?}");
+            }
         }
     }
-    let count = |verdict| verdicts.iter().filter(|&&found| found == verdict).count();
-    assert!(count(Verdict::Holds) > 200 && count(Verdict::Violated) > 200 && count(Verdict::Unknown) == 0);
-    assert!(reduced > 60, "only {reduced} quotients were smaller than their graphs");
+    let count = |verdict| verdicts.iter().filter(|&&found| found == verdict).count() as u64;
+    assert!(count(Verdict::Holds).min(count(Verdict::Violated)) > seeds.end / 2 && count(Verdict::Unknown) == 0);
+    assert!(reduced["quotient"] > seeds.end / 20, "{reduced:?}");
 }
