@@ -11,6 +11,10 @@ use statemill_storage::WholeFile;
 use crate::FileName;
 
 pub(crate) const NAME: &str = "checkpoint.manifest";
+
+pub fn has_checkpoint(directory: &std::path::Path) -> bool {
+    directory.join(NAME).exists()
+}
 const FORMAT: u64 = 1;
 
 /// What may not change between launches, each under the name by which a change is refused.

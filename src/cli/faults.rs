@@ -1,13 +1,21 @@
 //! A panic on any thread of any rank ends the whole job, since the others would wait for it for ever.
 
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use statemill::Record;
+use statemill::record::{FORMAT, Stopped};
+use statemill_checkpoint::has_checkpoint;
 use statemill_cluster::{Cluster, host_name};
 use statemill_storage::OutOfMemory;
 use statemill_storage::memory::{Shortage, budget};
 
-use super::output::to_stderr;
+use super::output::{Output, to_stderr};
 
 const INCOMPLETE: u8 = 3;
 const INTERNAL_FAULT: u8 = 70;
+
+static LAST_WORDS: Mutex<Option<(Output, PathBuf)>> = Mutex::new(None);
 
 pub fn end_job_on_panic() {
     let describe = std::panic::take_hook();
@@ -24,18 +32,28 @@ pub fn end_job_on_panic() {
     }));
 }
 
+/// Where this rank is to put the record if it has to end the job, and where a checkpoint would be.
+pub fn prepare_to_give_up(output: Output, checkpoint_dir: PathBuf) {
+    *LAST_WORDS.lock().expect("a panic ends the job") = Some((output, checkpoint_dir));
+}
+
 pub fn give_up(Shortage { bytes, disk }: Shortage) -> ! {
     let (host, mebibytes) = (host_name(), bytes.div_ceil(1 << 20));
-    match disk.zip(budget()) {
+    let (reason, message) = match disk.zip(budget()) {
         Some((error, budget)) => {
             let folder = budget.work_dir.display();
-            to_stderr(format_args!(
-                "error: cannot spill {mebibytes} MiB to {folder} on {host}: {error}; try another --work-dir"
-            ));
+            ("disk", format!("cannot spill {mebibytes} MiB to {folder} on {host}: {error}; try another --work-dir"))
         }
-        None => {
-            to_stderr(format_args!("error: host {host} refused {mebibytes} more MiB of memory; try a lower --memory"))
-        }
+        None => ("memory", format!("host {host} refused {mebibytes} more MiB of memory; try a lower --memory")),
+    };
+    // The lock keeps the other threads from ending the process before the record is written.
+    let mut last_words = LAST_WORDS.lock().unwrap_or_else(PoisonError::into_inner);
+    to_stderr(format_args!("error: {message}"));
+    if let Some((output, folder)) = last_words.take() {
+        let checkpoint_dir = has_checkpoint(&folder).then(|| folder.to_string_lossy().into_owned());
+        let stopped = Stopped { reason: reason.into(), resumable: checkpoint_dir.is_some(), message, checkpoint_dir };
+        let version = env!("CARGO_PKG_VERSION").into();
+        _ = output.write_record(&Record { format: FORMAT, version, stopped: Some(stopped), ..Record::default() });
     }
     Cluster::abort(INCOMPLETE)
 }

@@ -20,16 +20,28 @@ impl Output {
         if let Some(path) = &options.record {
             WholeFile::check(path).map_err(|error| unwritable(path, &error))?;
         }
-        Ok(Self { json: options.json, record: options.record.clone() })
+        Ok(Self::of(options))
     }
 
-    /// Tries both places, so that a fault in one does not lose the result.
+    pub fn of(options: &RunOptions) -> Self {
+        Self { json: options.json, record: options.record.clone() }
+    }
+
+    /// Tries every place, so that a fault in one does not lose the result.
     pub fn write(&self, record: &Record) -> Result<(), Refusal> {
+        let written = self.write_record(record);
+        if !self.json {
+            to_stdout(|out| summary::write(out, record, self.record.as_deref()))?;
+        }
+        written
+    }
+
+    pub fn write_record(&self, record: &Record) -> Result<(), Refusal> {
         let saved =
             self.record.as_ref().map_or(Ok(()), |path| save(path, record).map_err(|error| unwritable(path, &error)));
-        to_stdout(|out| {
-            if self.json { write_json(out, record) } else { summary::write(out, record, self.record.as_deref()) }
-        })?;
+        if self.json {
+            to_stdout(|out| write_json(out, record))?;
+        }
         saved
     }
 }
