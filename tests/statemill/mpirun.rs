@@ -43,6 +43,11 @@ fn a_rank_that_runs_out_of_memory_ends_the_job() {
     let explore = [STATEMILL, "explore", &model, "--threads", "1", "--json"];
     let limited = ["-n", "1", "sh", "-c", "ulimit -d 360000 && exec \"$@\"", "sh"];
     let outcome = Outcome::of(launcher().args(["-n", "1"]).args(explore).arg(":").args(limited).args(explore));
-    assert_eq!((outcome.status, outcome.record()["stopped"]["reason"].as_str()), (3, Some("memory")), "{}", outcome.stderr);
+    assert_eq!(
+        (outcome.status, outcome.record()["stopped"]["reason"].as_str()),
+        (3, Some("memory")),
+        "{}",
+        outcome.stderr
+    );
     assert!(outcome.stderr.contains("of memory"), "{}", outcome.stderr);
 }

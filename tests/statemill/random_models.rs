@@ -43,14 +43,19 @@ pub fn promela(random: &mut Rng) -> RandomModel {
 pub fn net(random: &mut Rng) -> RandomModel {
     let (places, transitions) = (random.usize(3..=6), random.usize(2..=7));
     let tokens: Vec<_> = (0..places).map(|_| random.u8(..3)).collect();
-    let moves: Vec<_> = (0..transitions).map(|_| (random.usize(..places), random.usize(..places), random.usize(1..=2))).collect();
+    let moves: Vec<_> =
+        (0..transitions).map(|_| (random.usize(..places), random.usize(..places), random.usize(1..=2))).collect();
     // Copies of the net share all places but the last two.
     let (copies, mut body) = (random.usize(1..=2), String::new());
     for copy in 0..copies {
         let is_shared = |place: usize| place + 2 < places;
-        let name = |place: usize| if is_shared(place) || copy == 0 { format!("p{place}") } else { format!("p{place}_{copy}") };
+        let name =
+            |place: usize| if is_shared(place) || copy == 0 { format!("p{place}") } else { format!("p{place}_{copy}") };
         for (place, tokens) in tokens.iter().enumerate().filter(|(place, _)| copy == 0 || !is_shared(*place)) {
-            body += &format!("<place id='{}'><initialMarking><text>{tokens}</text></initialMarking></place>\n", name(place));
+            body += &format!(
+                "<place id='{}'><initialMarking><text>{tokens}</text></initialMarking></place>\n",
+                name(place)
+            );
         }
         for (number, &(from, to, arcs)) in moves.iter().enumerate() {
             let id = format!("t{}", copy * transitions + number);

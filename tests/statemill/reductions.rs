@@ -54,7 +54,11 @@ fn each_reduction_and_all_give_the_verdicts_of_the_full_graph() {
             if seed % 5 == number {
                 let layout = TEST_LAYOUTS[1 + seed as usize % 3];
                 let shared = run(&request, reductions, layout);
-                assert_eq!((shared.states, shared.properties), (alone.states, alone.properties), "seed {seed}, {layout:?}");
+                assert_eq!(
+                    (shared.states, shared.properties),
+                    (alone.states, alone.properties),
+                    "seed {seed}, {layout:?}"
+                );
             }
         }
     }
