@@ -50,12 +50,18 @@ impl Launch<'_> {
         if let Some(record) = self.earlier_result(worker, &mut checkpoints)? {
             return Ok(record);
         }
+        let [resumed_states, _] = explored(&checkpoints)?;
         meter.resume(checkpoints)?;
         let mut record = Record::about(&self.inputs[0].0.request, self.inputs[0].1.hash());
         let flag = meter.checkpoints.stop_flag();
         let outcome = worker.abandonable(&flag, |worker| work(worker, &mut meter, &mut record));
         if let Err(halt) = outcome.unwrap_or_else(|| Err(meter.checkpoints.halt(worker))) {
             note_stop(halt, &meter.checkpoints, &mut record)?;
+            // A search that is stopped gives no counts.
+            if record.states == 0 {
+                ([record.states, record.transitions], record.resumed_states) =
+                    (explored(&meter.checkpoints)?, resumed_states);
+            }
         }
         let mut checkpoints = meter.finish(worker, &mut record);
         if record.stopped.is_none() {
@@ -101,6 +107,11 @@ fn traces_of(record: &mut Record) -> impl Iterator<Item = &mut Option<Trace>> {
     record.properties.iter_mut().map(|answer| &mut answer.trace).chain(of_errors)
 }
 
+/// The states and transitions of the latest search that was saved.
+fn explored(checkpoints: &Checkpoints) -> Result<[u64; 2], Halt> {
+    Ok(checkpoints.noted(statemill_engine::EXPLORED)?.unwrap_or_default())
+}
+
 fn note_stop(halt: Halt, checkpoints: &Checkpoints, record: &mut Record) -> Result<(), Refusal> {
     let reason = match halt {
         Halt::Refused(cause) => return Err(Refusal(cause)),
@@ -108,9 +119,6 @@ fn note_stop(halt: Halt, checkpoints: &Checkpoints, record: &mut Record) -> Resu
         Halt::Stopped(Reason::Signal) => "signal",
         Halt::Disk(_) => "disk",
     };
-    if record.states == 0 {
-        [record.states, record.transitions] = checkpoints.noted(statemill_engine::EXPLORED)?.unwrap_or_default();
-    }
     let resumable = checkpoints.is_resumable();
     let checkpoint_dir = resumable.then(|| checkpoints.directory().to_string_lossy().into_owned());
     record.stopped = Some(Stopped { reason: reason.into(), resumable, message: halt.to_string(), checkpoint_dir });

@@ -225,6 +225,7 @@ fn a_full_disk_stops_the_run_and_leaves_the_earlier_checkpoint() {
     let outcome = statemill(&[&explore[..], &["--time-limit", "300ms"]].concat());
     let stop = &outcome.record()["stopped"];
     assert_eq!((outcome.status, &stop["reason"], &stop["resumable"]), (3, &"time".into(), &true.into()));
+    assert_eq!(outcome.record()["resumed_states"], before["notes"]["explored"][0]);
     assert!(manifest(&stopped.directory)["seconds"].as_f64() > before["seconds"].as_f64());
 }
 
