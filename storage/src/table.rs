@@ -120,7 +120,7 @@ impl StateTable {
     }
 
     #[inline]
-    fn reserve(&mut self, additional: usize) {
+    pub(crate) fn reserve(&mut self, additional: usize) {
         let needed = self.len() + additional;
         assert!(needed <= Self::MAX_STATES, "one worker holds at most 2^32 states; use more threads or ranks");
         if needed > self.index.capacity() {

@@ -4,11 +4,14 @@
 //! the words of a state and the count of records, a byte for each record, the new differences, and then the differences
 //! of the records' numbers if they have any. All but those bytes are variable-length integers.
 
+use super::sorting::is_less;
 use crate::{Width, hash_state, with_width};
 
 /// The byte of a difference that is spelt out. Until they run out, it takes the next of the lower bytes.
 const NEW: u8 = u8::MAX;
 const SLOTS: usize = 2048;
+/// How many states are decoded between two looks at whether more are wanted.
+const CHECK_INTERVAL: usize = if cfg!(test) { 2 } else { 32 };
 
 /// The shape of records in memory: a state, and perhaps its number.
 #[derive(Clone, Copy)]
@@ -96,21 +99,27 @@ impl Coder {
         }
     }
 
-    /// Decodes `bytes`. States that were narrower than `shape` are padded with zeros.
-    pub fn decode(&mut self, shape: Shape, records: &mut Vec<u64>) {
+    /// Decodes `bytes`. States that were narrower than `shape` are padded with zeros. If the states are sorted, those
+    /// after `last_wanted` may be left out.
+    pub fn decode(&mut self, shape: Shape, records: &mut Vec<u64>, last_wanted: Option<&[u64]>) {
         let whole = std::mem::take(&mut self.bytes);
-        let mut bytes = &whole[..];
+        let (mut bytes, stride) = (&whole[..], shape.stride());
         let (words, count) = (take(&mut bytes) as usize, take(&mut bytes) as usize);
         if words < shape.words {
             records.clear();
         }
-        records.resize(count * shape.stride(), 0);
+        records.resize(count * stride, 0);
         self.make_room(words, count);
         let (codes, mut rest) = bytes.split_at(count);
-        with_width!(words, |width| self.decode_states(width, codes, &mut rest, records, shape.stride()));
+        // The numbers start only after the last difference.
+        let last_wanted = last_wanted.filter(|_| !shape.is_numbered);
+        let decoded = with_width!(words, |width| {
+            self.decode_states(width, codes.iter().zip(records.chunks_exact_mut(stride)), &mut rest, last_wanted)
+        });
+        records.truncate(decoded * stride);
         if shape.is_numbered {
             let mut number = 0u64;
-            for record in records.chunks_exact_mut(shape.stride()) {
+            for record in records.chunks_exact_mut(stride) {
                 number = number.wrapping_add(take(&mut rest));
                 record[shape.words] = number;
             }
@@ -118,19 +127,32 @@ impl Coder {
         self.bytes = whole;
     }
 
-    fn decode_states(&mut self, width: impl Width, codes: &[u8], rest: &mut &[u8], records: &mut [u64], stride: usize) {
-        let (words, mut named) = (width.words(), 0);
-        let zeros = vec![0u64; words];
+    /// Gives the count of states decoded.
+    #[inline(never)]
+    fn decode_states<'a>(
+        &mut self,
+        width: impl Width,
+        coded: impl Iterator<Item = (&'a u8, &'a mut [u64])>,
+        rest: &mut &[u8],
+        last_wanted: Option<&[u64]>,
+    ) -> usize {
+        let (words, mut named, mut count) = (width.words(), 0, 0usize);
+        let (zeros, known, mut spelt) = (vec![0u64; words], &mut self.known[..], *rest);
         let mut before = &zeros[..];
-        for (&code, record) in codes.iter().zip(records.chunks_exact_mut(stride)) {
-            let difference = &mut self.known[usize::from(if code == NEW { named } else { code }) * words..][..words];
+        for (&code, record) in coded {
+            let difference = &mut known[usize::from(if code == NEW { named } else { code }) * words..][..words];
             if code == NEW {
-                difference.fill_with(|| take(rest));
+                difference.fill_with(|| take(&mut spelt));
                 named = named.saturating_add(1);
             }
             let state = &mut record[..words];
             (0..words).for_each(|word| state[word] = before[word].wrapping_add(difference[word]));
-            before = state;
+            (before, count) = (state, count + 1);
+            if count.is_multiple_of(CHECK_INTERVAL) && last_wanted.is_some_and(|last| is_less(last, before)) {
+                break;
+            }
         }
+        *rest = spelt;
+        count
     }
 }

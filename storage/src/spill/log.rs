@@ -93,7 +93,7 @@ impl StateLog {
     fn load(&self, wanted: usize) {
         let Reading { block, states, coder } = &mut *self.reading.borrow_mut();
         self.file.read(self.offsets[wanted], &mut coder.bytes).unwrap_or_else(DiskError::raise);
-        coder.decode(self.shape, states);
+        coder.decode(self.shape, states, None);
         *block = Some(wanted);
     }
 

@@ -17,7 +17,7 @@ mod tests;
 
 use std::path::Path;
 
-use crate::{DiskError, HugeVec, StateTable, hash_state};
+use crate::{DiskError, HugeVec, StateTable, Width, hash_state, with_width};
 use filter::Filter;
 pub use log::StateLog;
 use run::Runs;
@@ -25,7 +25,7 @@ use scratch::Scratch;
 use sorting::sort_records;
 
 /// Hashes are made this many at a time, so that the filter's cache misses overlap.
-const FILTER_BATCH: usize = 32;
+const FILTER_BATCH: usize = 64;
 /// The window is short-lived, so it compresses only states that are longer than this.
 const PLAIN_WORDS: usize = 4;
 /// A buffer is kept between siftings while it is at most this fraction of the window's memory.
@@ -124,7 +124,7 @@ impl SpilledSet {
     /// of each, and the number of its state.
     pub fn sift(&mut self, mut arrived: impl FnMut(&[u64], u32)) {
         let (words, stride) = (self.log.words(), self.stride());
-        let cleared = self.gather_unsifted();
+        let cleared = with_width!(words, |width| self.gather_unsifted(width));
         if self.tag_words > 0 {
             self.numbers.grow(self.window.len() - self.sifted);
         }
@@ -148,16 +148,16 @@ impl SpilledSet {
     }
 
     /// Fills `sorted` with the unsifted states, first those that the filter shows to be new. Gives the words of those.
-    fn gather_unsifted(&mut self) -> usize {
-        let (words, stride) = (self.log.words(), self.stride());
+    fn gather_unsifted(&mut self, width: impl Width) -> usize {
+        let (words, stride) = (width.words(), self.stride());
         let records = self.sorted.grow((self.window.len() - self.sifted) * stride);
         let (mut front, mut back) = (0, records.len());
         let (mut state, mut hashes) = (vec![0; words], [0; FILTER_BATCH]);
         for start in (self.sifted..self.window.len()).step_by(FILTER_BATCH) {
             let places = start as u32..self.window.len().min(start + FILTER_BATCH) as u32;
             for (place, hash) in places.clone().zip(&mut hashes) {
-                self.window.read(place, &mut state);
-                *hash = hash_state(&state);
+                self.window.read(place, &mut state[..words]);
+                *hash = hash_state(&state[..words]);
                 self.filter.prefetch(*hash);
             }
             for (place, hash) in places.zip(hashes) {
@@ -174,6 +174,7 @@ impl SpilledSet {
     /// Empties the window, which must have been sifted.
     pub fn flush(&mut self) {
         assert!(self.sifted == self.window.len() && self.arrivals.is_empty());
+        let expected = self.window.len();
         (self.window, self.sifted) = (StateTable::with_plain_words(self.log.words(), PLAIN_WORDS), 0);
         self.numbers.clear(0);
         let (words, stride) = (self.log.words(), self.stride());
@@ -190,6 +191,10 @@ impl SpilledSet {
             self.flushed += count;
         }
         self.runs.add_all(parts);
+        // The next window is likely to be as large, and this saves rebuilding its index as it grows.
+        if self.window.bytes_with(expected) <= self.window_bytes {
+            self.window.reserve(expected);
+        }
     }
 
     /// Logs a state that is known to be new. The window must be empty, and [`flush_added`](Self::flush_added) must

@@ -10,7 +10,7 @@ use crate::segment_blocks::BlockFile;
 use crate::{DiskError, Width, with_width};
 
 /// Shorter blocks are quicker to seek in, but compress worse and have more first states.
-const BLOCK_STATES: usize = if cfg!(test) { 8 } else { 1024 };
+const BLOCK_STATES: usize = if cfg!(test) { 8 } else { 512 };
 /// Blocks of long states hold fewer.
 const BLOCK_WORDS: usize = 1 << 15;
 /// A run is merged with all later ones when they weigh as much as it does, and that merges at least this many.
@@ -26,9 +26,9 @@ struct Run {
 }
 
 impl Run {
-    fn read(&self, block: usize, shape: Shape, coder: &mut Coder, records: &mut Vec<u64>) {
+    fn read(&self, block: usize, shape: Shape, coder: &mut Coder, records: &mut Vec<u64>, last_wanted: Option<&[u64]>) {
         self.file.read(self.offsets[block], &mut coder.bytes).unwrap_or_else(DiskError::raise);
-        coder.decode(shape, records);
+        coder.decode(shape, records, last_wanted);
     }
 
     fn append(&mut self, records: &[u64], shape: Shape, coder: &mut Coder) {
@@ -178,7 +178,9 @@ impl Runs {
             let state = &records[start..][..words];
             let count = run.blocks_up_to(state, blocks);
             if count > blocks {
-                run.read(count - 1, shape, &mut self.coder, &mut block);
+                let later = records[start..].chunks_exact(stride).map(|record| &record[..words]);
+                let last = later.take_while(|state| run.blocks_up_to(state, count) == count).last();
+                run.read(count - 1, shape, &mut self.coder, &mut block, last);
                 (blocks, at) = (count, 0);
             }
             while at < block.len() && is_less(&block[at..][..words], state) {
@@ -208,7 +210,7 @@ impl Input {
     fn refill(&mut self, shape: Shape, coder: &mut Coder) -> bool {
         if self.at == self.records.len() && self.block < self.run.offsets.len() {
             self.run.file.file.free_before(self.run.offsets[self.block]);
-            self.run.read(self.block, shape, coder, &mut self.records);
+            self.run.read(self.block, shape, coder, &mut self.records, None);
             (self.block, self.at) = (self.block + 1, 0);
         }
         self.at < self.records.len()
