@@ -52,6 +52,8 @@ pub(crate) struct Meter {
     current: (Phase, Instant, Duration, Duration),
     spent: [Spent; 5],
     owned_states: u64,
+    /// The most that one of this worker's searches had on disk.
+    spilled_bytes: u64,
 }
 
 impl Meter {
@@ -62,6 +64,7 @@ impl Meter {
             current: (Phase::Compile, Instant::now(), worker.traffic().waiting, DiskUse::of_this_thread().time),
             spent: Default::default(),
             owned_states: 0,
+            spilled_bytes: 0,
         }
     }
 
@@ -96,6 +99,7 @@ impl Meter {
         (record.depth, record.complete) = (Some(exploration.depth), exploration.is_complete);
         record.resumed_states = exploration.resumed_states;
         self.owned_states = exploration.space.owned_states() as u64;
+        self.spilled_bytes = self.spilled_bytes.max(exploration.disk_bytes);
         // Code is compiled in the middle of the search, when it has become worth it.
         self.spent[Phase::Compile as usize].computing += exploration.compile_time.as_secs_f64();
         self.spent[Phase::Explore as usize].computing -= exploration.compile_time.as_secs_f64();
@@ -112,12 +116,15 @@ impl Meter {
         // The peak is read when all threads have come this far.
         worker.sum([]);
         let traffic = worker.traffic();
+        // Paging is counted for the whole rank.
+        let is_first = worker.id().index().is_multiple_of(worker.threads());
+        let paged_bytes = if is_first { statemill_storage::memory::peak_paged_bytes() } else { 0 };
         let own = RankUsage {
             host: host_name(),
             threads: 1,
             states: self.owned_states,
             peak_memory_bytes: process_memory("VmHWM:"),
-            disk_bytes: statemill_storage::memory::peak_paged_bytes(),
+            disk_bytes: self.spilled_bytes + paged_bytes,
             sent_bytes: traffic.sent_bytes,
             messages: traffic.messages,
             seconds: ByPhase::from(self.spent),
@@ -143,6 +150,7 @@ fn usage_of_rank(threads: &[RankUsage]) -> RankUsage {
     RankUsage {
         threads: threads.len(),
         states: sum(|thread| thread.states),
+        disk_bytes: sum(|thread| thread.disk_bytes),
         sent_bytes: sum(|thread| thread.sent_bytes),
         messages: sum(|thread| thread.messages),
         seconds: ByPhase::from(std::array::from_fn(spent)),

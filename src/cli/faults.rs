@@ -7,8 +7,8 @@ use statemill::Record;
 use statemill::record::{FORMAT, Stopped};
 use statemill_checkpoint::has_checkpoint;
 use statemill_cluster::{Cluster, host_name};
-use statemill_storage::OutOfMemory;
 use statemill_storage::memory::{Shortage, budget};
+use statemill_storage::{DiskError, OutOfMemory};
 
 use super::output::{Output, to_stderr};
 
@@ -22,6 +22,13 @@ pub fn end_job_on_panic() {
     std::panic::set_hook(Box::new(move |panic| {
         if let Some(shortage) = panic.payload().downcast_ref::<OutOfMemory>() {
             give_up(Shortage { bytes: shortage.bytes, disk: None });
+        }
+        if let Some(error) = panic.payload().downcast_ref::<DiskError>() {
+            to_stderr(format_args!(
+                "error: cannot keep states on disk on {}: {error}; try another --work-dir",
+                host_name()
+            ));
+            Cluster::abort(INCOMPLETE);
         }
         describe(panic);
         to_stderr(format_args!(
