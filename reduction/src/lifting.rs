@@ -13,7 +13,14 @@ pub(crate) trait Lifting: Send + Sync {
     /// The states that `source` goes through, after `real`, when the reduced model steps from `from` to `to`.
     /// `from` stands for `real`, and `to` stands for the last of them.
     fn follow(&self, source: &Model, real: &[i64], from: &[i64], to: &[i64]) -> Vec<Valuation>;
+
+    /// What follows the steps of one run in turn, from its start, and may remember the way so far.
+    fn follower(&self) -> Follower<'_> {
+        Box::new(|source, real, from, to| self.follow(source, real, from, to))
+    }
 }
+
+pub(crate) type Follower<'a> = Box<dyn FnMut(&Model, &[i64], &[i64], &[i64]) -> Vec<Valuation> + 'a>;
 
 /// The real run, and where its loop starts if `run` has one. `None` if the loop does not close soon enough.
 pub(crate) fn lift(
@@ -26,8 +33,9 @@ pub(crate) fn lift(
     let mut from = states.next().expect("a run has a state");
     let initial = reduced.initial_states.iter().position(|state| *state == from).expect("a run starts at a start");
     let mut real = Run::from_iter([source.initial_states[initial].clone()]);
+    let mut follower = lifting.follower();
     let mut follow = |real: &Run, to: Valuation| {
-        let way = lifting.follow(source, real.last().expect("it has the initial state"), &from, &to);
+        let way = follower(source, real.last().expect("it has the initial state"), &from, &to);
         from = to;
         way
     };

@@ -1,26 +1,114 @@
-//! Symmetry reduction.
+//! Symmetry reduction (Ip and Dill; Emerson and Sistla), with no annotation.
+//!
+//! Candidates are automorphisms of a [`sketch`] of the model. Each must pass the [`proof`]. Products of those that do
+//! are arranged in [`stages`], which [`rewrite`] turns into rules at the end of every step.
 
-use statemill_model::{Model, Valuation};
+mod colouring;
+mod exits;
+mod permutation;
+mod proof;
+mod rewrite;
+mod search;
+mod sketch;
+mod sorts;
+mod stages;
+mod terms;
 
-use crate::lifting::Lifting;
-use crate::{Observation, Safeguards};
+use statemill_model::{Expr, Interpreter, Model, Valuation};
 
-pub(crate) enum Group {}
+use self::exits::{Exit, remove_ended, without_exits};
+use self::permutation::Permutation;
+use self::sorts::Sorts;
+use self::stages::{Cells, Stage};
+use crate::lifting::{Follower, Lifting};
+use crate::{Horizon, Observation, Safeguards};
+
+/// What a symmetry has to map to itself.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    model: &'a Model,
+    sorts: &'a Sorts,
+    conditions: &'a [Expr],
+    marks: &'a [u32],
+}
+
+pub(crate) struct Group {
+    sorts: Sorts,
+    /// Taken at once and in any order, before the stages.
+    exits: Vec<Exit>,
+    stages: Vec<Stage>,
+}
 
 /// A group that is proved to map the model, its `marks` (if any) and the observation to themselves, or why there is none.
-pub(crate) fn find(_: &Model, _: &Observation, _marks: &[u32], _: Safeguards) -> Result<Group, String> {
-    Err("this version does not have it".into())
+pub(crate) fn find(
+    model: &Model,
+    observation: &Observation,
+    marks: &[u32],
+    safeguards: Safeguards,
+) -> Result<Group, String> {
+    let (sorts, conditions) = (Sorts::guess(model), &observation.conditions[..]);
+    let stages_of = |model: &Model| {
+        let levels = search::levels(Subject { model, sorts: &sorts, conditions, marks }, safeguards.symmetry_proof)?;
+        let stages = stages::stages(&levels, Cells { count: model.state_cells(), sorts: &sorts });
+        if stages.is_empty() { Err("finding representatives would cost too much".to_owned()) } else { Ok(stages) }
+    };
+    if observation.horizon < Horizon::Steps
+        && let Some((rest, exits)) = without_exits(model, conditions)
+    {
+        let stages = stages_of(&rest)?;
+        if exits.iter().any(|exit| stages.iter().any(|stage| stage.cells.contains(&exit.control))) {
+            return Ok(Group { sorts, exits, stages });
+        }
+    }
+    Ok(Group { stages: stages_of(model)?, sorts, exits: Vec::new() })
 }
 
 impl Group {
-    /// The model whose initial states and successors are replaced by their representatives.
-    pub fn apply(&self, _: &Model) -> Model {
-        match *self {}
+    /// The model whose successors are replaced by their representatives. The group fixes every initial state.
+    pub fn apply(&self, model: &Model) -> Model {
+        rewrite::rewrite(self, model)
+    }
+
+    /// The elements that take a state to `to`, if that is its representative.
+    fn way(&self, mut state: Valuation, to: &[i64]) -> Option<Vec<&Permutation>> {
+        let mut way = Vec::new();
+        for stage in &self.stages {
+            if let Some((image, element)) = stage.improve(&self.sorts, &state) {
+                state = image;
+                way.push(element);
+            }
+        }
+        (state == to).then_some(way)
+    }
+
+    /// `to_real` maps `from` to `real` before, and `to` to the last state after. An orbit may have several
+    /// representatives, so it cannot be found again from the states.
+    fn step(&self, to_real: &mut Permutation, source: &Model, [real, from, to]: [&[i64]; 3]) -> Vec<Valuation> {
+        let mut interpreter = Interpreter::new(source);
+        let settled = |state: &Valuation| remove_ended(&self.exits, state);
+        let leads_there = |successor: Valuation| Some((self.way(successor.clone(), to)?, successor));
+        let found = interpreter.successors(from).iter().map(settled).find_map(leads_there);
+        let (way, successor) = found.expect("a reduced step is made from a step");
+        let target = to_real.apply(&self.sorts, &successor);
+        *to_real = way.into_iter().fold(std::mem::take(to_real), |to_real, element| element.inverse().then(&to_real));
+
+        let first = interpreter.successors(real).into_iter().find(|next| settled(next) == target);
+        let first = first.expect("a symmetry maps steps to steps");
+        let exit = |state: &Valuation| {
+            let successors = if *state == target { Vec::new() } else { interpreter.successors(state) };
+            successors.into_iter().find(|next| next != state && settled(next) == target)
+        };
+        std::iter::successors(Some(first), exit).collect()
     }
 }
 
 impl Lifting for Group {
-    fn follow(&self, _: &Model, _: &[i64], _: &[i64], _: &[i64]) -> Vec<Valuation> {
-        match *self {}
+    fn follow(&self, source: &Model, real: &[i64], from: &[i64], to: &[i64]) -> Vec<Valuation> {
+        self.follower()(source, real, from, to)
+    }
+
+    fn follower(&self) -> Follower<'_> {
+        let mut to_real = Permutation::default();
+        Box::new(move |source, real, from, to| self.step(&mut to_real, source, [real, from, to]))
     }
 }

@@ -1,0 +1,156 @@
+//! Copies that terminate. Promela removes only the process with the highest pid, which no permutation respects.
+//!
+//! An *exit* is the step that removes a process. If nothing but other exits can tell an ended process from a removed
+//! one, exits are invisible steps that cannot go on for ever. Then a state is stuttering bisimilar to the one in which
+//! every ended process is removed at once, and among those states the model behaves like one that has no exits.
+
+use std::collections::BTreeMap;
+
+use statemill_model::{Cell, Expr, Model, NodeId, NodeKind, Role, Statement, Valuation};
+
+use super::terms::{fixed_cell, may_fault, reachable, substitute};
+use crate::access::{expressions, loads, span, written};
+
+/// In exits times nodes.
+const MOST_WORK: usize = 10_000_000;
+
+pub struct Exit {
+    pub control: usize,
+    /// The control cell's value when the process has ended. When it is removed, that is 0.
+    pub ended: i64,
+    /// The cells that the exit sets, the control cell among them, with their values.
+    pub resets: BTreeMap<usize, i64>,
+}
+
+/// The state with every ended process removed.
+pub fn remove_ended(exits: &[Exit], state: &[i64]) -> Valuation {
+    let mut state = state.to_vec();
+    for exit in exits {
+        if state[exit.control] == exit.ended {
+            exit.resets.iter().for_each(|(&cell, &value)| state[cell] = value);
+        }
+    }
+    state
+}
+
+/// The model without its exits, and those. `None` if it has none, or if they may matter.
+pub fn without_exits(model: &Model, conditions: &[Expr]) -> Option<(Model, Vec<Exit>)> {
+    let found: Vec<_> =
+        reachable(model).into_iter().filter_map(|(node, _)| Some((node, exit_at(model, node)?))).collect();
+    if found.is_empty() || found.len() * model.nodes.len() > MOST_WORK {
+        return None;
+    }
+    let (mut rest, is_late, mut is_taken) = (model.clone(), follows_an_effect(model), vec![false; model.state_cells()]);
+    for (node, exit) in &found {
+        let is_shared = exit.resets.keys().any(|&cell| std::mem::replace(&mut is_taken[cell], true));
+        let starts_ended = model.initial_states.iter().any(|state| state[exit.control] == exit.ended);
+        match &mut rest.nodes[node.index()].kind {
+            NodeKind::Switch { cases, .. } if !is_late[node.index()] && !is_shared && !starts_ended => {
+                cases[exit.ended as usize] = NodeId::BLOCKED;
+            }
+            _ => return None,
+        }
+    }
+    let exits: Vec<_> = found.into_iter().map(|(_, exit)| exit).collect();
+    exits.iter().all(|exit| exit.goes_unseen(&rest, conditions)).then_some((rest, exits))
+}
+
+fn exit_at(model: &Model, node: NodeId) -> Option<Exit> {
+    let NodeKind::Switch { on: Expr::Load(cell), cases } = &model.node(node).kind else { return None };
+    let control = fixed_cell(model, cell).filter(|_| model.variable(cell.variable).role == Role::Control)?;
+    (0..).zip(cases).skip(1).find_map(|(ended, &case)| {
+        let NodeKind::Rule { guard, effect, next: NodeId::DONE } = &model.node(case).kind else { return None };
+        let mut resets = BTreeMap::new();
+        for statement in effect {
+            let (variable, value) = match statement {
+                Statement::Assign(cell, value) => fixed_cell(model, cell).and(Some((cell.variable, value)))?,
+                Statement::Fill(variable, value) => (*variable, value),
+                _ => return None,
+            };
+            let declared = model.variable(variable);
+            let value = value.constant().filter(|&value| declared.admits(value) && declared.role != Role::Transient)?;
+            resets.extend(written(model, statement).map(|cell| (cell, value)));
+        }
+        (resets.get(&control) == Some(&0) && !may_fault(model, guard)).then_some(Exit { control, ended, resets })
+    })
+}
+
+/// For each node, whether a step may come to it after it has done something.
+fn follows_an_effect(model: &Model) -> Vec<bool> {
+    let after = |(node, _)| match &model.node(node).kind {
+        NodeKind::Rule { effect, next, .. } if !effect.is_empty() => Some(*next),
+        _ => None,
+    };
+    let mut pending: Vec<_> = reachable(model).into_iter().filter_map(after).collect();
+    let mut is_late = vec![false; model.nodes.len()];
+    while let Some(node) = pending.pop() {
+        if !std::mem::replace(&mut is_late[node.index()], true) {
+            pending.extend(model.node(node).kind.children());
+        }
+    }
+    is_late
+}
+
+impl Exit {
+    /// Whether, once the process has ended, nothing writes what the exit sets or depends on whether it was taken.
+    fn goes_unseen(&self, model: &Model, conditions: &[Expr]) -> bool {
+        let (mut seen, mut pending) = (vec![false; model.nodes.len()], vec![model.root]);
+        while let Some(node) = pending.pop() {
+            if std::mem::replace(&mut seen[node.index()], true) {
+                continue;
+            }
+            let kind = &model.node(node).kind;
+            match kind {
+                NodeKind::Rule { guard, .. } if self.constants(model, guard) == Some([0, 0]) => continue,
+                NodeKind::Switch { on, cases } if let Some(values) = self.constants(model, on) => {
+                    let [ended, removed] = values.map(|value| cases.get(usize::try_from(value).ok()?));
+                    if ended != removed {
+                        return false;
+                    }
+                    pending.extend(ended);
+                    continue;
+                }
+                NodeKind::Rule { effect, .. } if effect.iter().any(|it| self.sets_any(written(model, it))) => {
+                    return false;
+                }
+                _ => {}
+            }
+            let mut is_blind = true;
+            expressions(kind, &mut |expr| is_blind &= self.is_blind(model, expr));
+            if !is_blind {
+                return false;
+            }
+            pending.extend(kind.children());
+        }
+        conditions.iter().chain([&model.valid_end]).all(|condition| self.is_blind(model, condition))
+    }
+
+    fn sets_any(&self, cells: std::ops::Range<usize>) -> bool {
+        self.resets.range(cells).next().is_some()
+    }
+
+    fn is_read(&self, model: &Model, expr: &Expr) -> bool {
+        let mut is_read = false;
+        loads(expr, &mut |cell| is_read |= self.sets_any(span(model, cell)));
+        is_read
+    }
+
+    /// What the expression comes to when the process has ended, and when it is removed.
+    fn folded(&self, model: &Model, expr: &Expr) -> [Expr; 2] {
+        let is_control = |cell: &Cell| fixed_cell(model, cell) == Some(self.control);
+        let load = |value, cell| if is_control(&cell) { Expr::Const(value) } else { Expr::Load(cell) };
+        [self.ended, 0].map(|value| substitute(expr, &|cell| load(value, cell)))
+    }
+
+    fn constants(&self, model: &Model, expr: &Expr) -> Option<[i64; 2]> {
+        let [ended, removed] = self.is_read(model, expr).then(|| self.folded(model, expr))?;
+        Some([ended.constant()?, removed.constant()?])
+    }
+
+    fn is_blind(&self, model: &Model, expr: &Expr) -> bool {
+        !self.is_read(model, expr) || {
+            let [ended, removed] = self.folded(model, expr);
+            ended == removed && !self.is_read(model, &ended)
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Random and chosen models for symmetry.
+
+mod generator;
+mod orbits;
+
+use fastrand::Rng;
+use statemill_model::{BinaryOp, Cell, Expr, ModelBuilder, NodeId, Statement, Variable};
+use statemill_reduction::{Horizon, Reduction, Safeguards, reduce};
+
+use self::generator::Sample;
+use crate::agreement::{Case, HORIZONS, seeds};
+
+const UNPROVED: Safeguards = Safeguards { symmetry_proof: false, ..Safeguards::ALL };
+
+fn random_cases(count: u64, generate: fn(&mut Rng) -> Sample) -> impl Iterator<Item = (u64, Sample, Case, Rng)> {
+    seeds(count).filter_map(move |seed| {
+        let mut random = Rng::with_seed(seed);
+        let sample = generate(&mut random);
+        let case = Case::new(sample.file_name, &sample.text, &sample.conditions)?;
+        Some((seed, sample, case, random))
+    })
+}
+
+fn preserves_and_often_reduces(count: u64, generate: fn(&mut Rng) -> Sample) {
+    let (mut cases, mut smaller) = (0, 0);
+    for (seed, sample, case, mut random) in random_cases(count, generate) {
+        let observation = case.observation(HORIZONS[random.usize(..4)], random.bool());
+        let [alone, _] = [&[Reduction::Symmetry][..], &Reduction::ALL].map(|permitted| {
+            let states = case.try_out(&observation, permitted, Safeguards::ALL, seed);
+            states.unwrap_or_else(|fault| panic!("seed {seed}: {fault}\n{:?}\n{}", sample.conditions, sample.text))
+        });
+        cases += 1;
+        smaller += usize::from(alone < case.space.states.len());
+    }
+    println!("{smaller} of {cases} were reduced");
+    assert!(3 * smaller > cases, "only {smaller} of {cases} were reduced");
+}
+
+#[test]
+fn copies_of_a_process_keep_what_is_observed() {
+    preserves_and_often_reduces(150, generator::program);
+}
+
+#[test]
+fn nets_keep_what_is_observed() {
+    preserves_and_often_reduces(150, generator::net);
+}
+
+#[test]
+fn without_the_proof_the_random_cases_fail() {
+    let is_wrong = |(seed, _, case, _): &(u64, Sample, Case, Rng)| {
+        let observation = case.observation(Horizon::Ctl, true);
+        // A run that cannot be lifted panics, which would say less than a wrong answer does.
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            case.try_out(&observation, &[Reduction::Symmetry], UNPROVED, *seed)
+        }));
+        outcome.is_ok_and(|outcome| outcome.is_err())
+    };
+    assert!(random_cases(600, generator::program).any(|case| is_wrong(&case)));
+}
+
+fn refusal(case: &Case, safeguards: Safeguards) -> Option<String> {
+    let reduced = reduce(&case.model, &case.observation(Horizon::Ctl, true), &[Reduction::Symmetry], safeguards);
+    reduced.left_out.into_iter().next().map(|(_, reason)| reason)
+}
+
+#[test]
+fn a_refusal_names_the_line() {
+    for (statement, reason) in [("turn < _pid", "line 4 orders pids"), ("turn % 2 == 0", "line 4 computes with pids")] {
+        let text = format!("byte turn = 9;\nactive [3] proctype P() {{ do\n:: turn = _pid;\n{statement}\nod }}");
+        let case = Case::new("m.pml", &text, &[] as &[&str]).unwrap();
+        assert_eq!(refusal(&case, Safeguards::ALL).as_deref(), Some(reason));
+    }
+}
+
+/// Two rules that are mirror images but for the order of their parts, where that order matters.
+#[test]
+fn the_proof_minds_the_order_of_statements_and_of_conditions_that_can_fault() {
+    for in_guard in [false, true] {
+        let mut builder = ModelBuilder::default();
+        let cells = ["a", "b"].map(|name| Cell::scalar(builder.variable(Variable::scalar(name, 0, 1))));
+        let rules = [0, 1].map(|side| {
+            let (own, other) = (&cells[side], &cells[1 - side]);
+            let mut tests = [other.load(), Expr::binary(BinaryOp::Divide, Expr::TRUE, other.load())];
+            let mut effect =
+                vec![Statement::Assign(own.clone(), Expr::TRUE), Statement::Assign(other.clone(), own.load())];
+            if in_guard {
+                tests.rotate_left(side)
+            } else {
+                effect.rotate_left(side)
+            }
+            builder.rule(None, if in_guard { Expr::all(tests) } else { Expr::TRUE }, effect, NodeId::DONE)
+        });
+        let root = builder.each(rules);
+        let case = Case::of(builder.finish(root, Expr::FALSE), Vec::new()).unwrap();
+        assert_eq!(refusal(&case, UNPROVED), None);
+        assert_eq!(refusal(&case, Safeguards::ALL).as_deref(), Some("the model tells the copies apart"));
+    }
+}
