@@ -1,1 +1,0 @@
-//! Random and chosen models for this reduction.
