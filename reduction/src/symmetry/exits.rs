@@ -33,8 +33,9 @@ pub fn remove_ended(exits: &[Exit], state: &[i64]) -> Valuation {
     state
 }
 
-/// The model without its exits, and those. `None` if it has none, or if they may matter.
-pub fn without_exits(model: &Model, conditions: &[Expr]) -> Option<(Model, Vec<Exit>)> {
+/// The model without its exits, and those. `None` if it has none, if they may matter, or if a process has
+/// ended in one of the states that have to stay `unreduced`.
+pub fn without_exits(model: &Model, conditions: &[Expr], unreduced: &[Valuation]) -> Option<(Model, Vec<Exit>)> {
     let found: Vec<_> =
         reachable(model).into_iter().filter_map(|(node, _)| Some((node, exit_at(model, node)?))).collect();
     if found.is_empty() || found.len() * model.nodes.len() > MOST_WORK {
@@ -43,7 +44,7 @@ pub fn without_exits(model: &Model, conditions: &[Expr]) -> Option<(Model, Vec<E
     let (mut rest, is_late, mut is_taken) = (model.clone(), follows_an_effect(model), vec![false; model.state_cells()]);
     for (node, exit) in &found {
         let is_shared = exit.resets.keys().any(|&cell| std::mem::replace(&mut is_taken[cell], true));
-        let starts_ended = model.initial_states.iter().any(|state| state[exit.control] == exit.ended);
+        let starts_ended = unreduced.iter().any(|state| state[exit.control] == exit.ended);
         match &mut rest.nodes[node.index()].kind {
             NodeKind::Switch { cases, .. } if !is_late[node.index()] && !is_shared && !starts_ended => {
                 cases[exit.ended as usize] = NodeId::BLOCKED;
@@ -52,6 +53,7 @@ pub fn without_exits(model: &Model, conditions: &[Expr]) -> Option<(Model, Vec<E
         }
     }
     let exits: Vec<_> = found.into_iter().map(|(_, exit)| exit).collect();
+    rest.initial_states.iter_mut().for_each(|state| *state = remove_ended(&exits, state));
     exits.iter().all(|exit| exit.goes_unseen(&rest, conditions)).then_some((rest, exits))
 }
 

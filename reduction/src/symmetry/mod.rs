@@ -6,6 +6,7 @@
 mod colouring;
 mod exits;
 mod permutation;
+mod prologue;
 mod proof;
 mod rewrite;
 mod search;
@@ -14,12 +15,15 @@ mod sorts;
 mod stages;
 mod terms;
 
-use statemill_model::{Expr, Interpreter, Model, Valuation};
+use std::collections::BTreeSet;
+
+use statemill_model::{Expr, Interpreter, Model, Valuation, VariableId};
 
 use self::exits::{Exit, remove_ended, without_exits};
 use self::permutation::Permutation;
+use self::prologue::skip_prologue;
 use self::sorts::Sorts;
-use self::stages::{Cells, Stage};
+use self::stages::{Cells, MOST_MOVES, Stage};
 use crate::lifting::{Follower, Lifting};
 use crate::{Horizon, Observation, Safeguards};
 
@@ -46,27 +50,39 @@ pub(crate) fn find(
     marks: &[u32],
     safeguards: Safeguards,
 ) -> Result<Group, String> {
+    let prologue = skip_prologue(model);
+    let (passed, model) = prologue.as_ref().map_or((&model.initial_states, model), |(passed, rest)| (passed, rest));
     let (sorts, conditions) = (Sorts::guess(model), &observation.conditions[..]);
-    let stages_of = |model: &Model| {
+    let group_of = |model: &Model, exits| {
         let levels = search::levels(Subject { model, sorts: &sorts, conditions, marks }, safeguards.symmetry_proof)?;
         let stages = stages::stages(&levels, Cells { count: model.state_cells(), sorts: &sorts });
-        if stages.is_empty() { Err("finding representatives would cost too much".to_owned()) } else { Ok(stages) }
+        let group = Group { sorts: sorts.clone(), exits, stages };
+        let copied_cells: usize = group.variables().into_iter().map(|id| model.cells(id).len()).sum();
+        let is_affordable = !group.stages.is_empty() && copied_cells <= MOST_MOVES;
+        is_affordable.then_some(group).ok_or_else(|| "finding representatives would cost too much".to_owned())
     };
     if observation.horizon < Horizon::Steps
-        && let Some((rest, exits)) = without_exits(model, conditions)
+        && let Some((rest, exits)) = without_exits(model, conditions, passed)
     {
-        let stages = stages_of(&rest)?;
-        if exits.iter().any(|exit| stages.iter().any(|stage| stage.cells.contains(&exit.control))) {
-            return Ok(Group { sorts, exits, stages });
+        let group = group_of(&rest, exits)?;
+        if group.exits.iter().any(|exit| group.stages.iter().any(|stage| stage.cells.contains(&exit.control))) {
+            return Ok(group);
         }
     }
-    Ok(Group { stages: stages_of(model)?, sorts, exits: Vec::new() })
+    group_of(model, Vec::new())
 }
 
 impl Group {
-    /// The model whose successors are replaced by their representatives. The group fixes every initial state.
+    /// The model whose successors are replaced by their representatives. Initial states stand for themselves.
     pub fn apply(&self, model: &Model) -> Model {
         rewrite::rewrite(self, model)
+    }
+
+    /// Those in which a state can differ from its representative.
+    fn variables(&self) -> BTreeSet<VariableId> {
+        let staged = self.stages.iter().flat_map(|stage| &stage.cells);
+        let cells = staged.chain(self.exits.iter().flat_map(|exit| exit.resets.keys()));
+        cells.map(|&cell| self.sorts.owner(cell)).collect()
     }
 
     /// The elements that take a state to `to`, if that is its representative.

@@ -3,7 +3,7 @@
 //! A step works on transient copies of the variables concerned, and only the representative is stored back: the engine
 //! makes room just for the values of stored states. The added rules always go on, so `First` sees what it saw.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use statemill_model::{BinaryOp, Cell, Expr, Model, Node, NodeId, NodeKind, Statement, Variable, VariableId};
 
@@ -20,10 +20,8 @@ const COMPARISON_DEPTH: usize = 16;
 
 pub fn rewrite(group: &Group, source: &Model) -> Model {
     let mut model = source.clone();
-    let staged = group.stages.iter().flat_map(|stage| &stage.cells);
-    let cells = staged.chain(group.exits.iter().flat_map(|exit| exit.resets.keys()));
-    let variables: BTreeSet<_> = cells.map(|&cell| group.sorts.owner(cell)).collect();
-    let copies = variables.into_iter().map(|id| (id, model.add_transient(source.variable(id).clone()))).collect();
+    let copies =
+        group.variables().into_iter().map(|id| (id, model.add_transient(source.variable(id).clone()))).collect();
     let flag = Cell::scalar(model.add_transient(Variable::scalar("is_less", 0, 1)));
     let mut writer = Writer { group, model, copies, flag, saved: BTreeMap::new(), code: Vec::new() };
     writer.use_copies();

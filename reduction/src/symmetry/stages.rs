@@ -12,7 +12,7 @@ use super::search::{Level, transversal};
 use super::sorts::Sorts;
 
 /// The most cells that all stages together may move. Every step pays for them, and so does the compiler.
-const MOST_MOVES: usize = 1 << 15;
+pub const MOST_MOVES: usize = 1 << 15;
 /// A group of this size may be listed in full.
 const SMALL_GROUP: usize = 72;
 

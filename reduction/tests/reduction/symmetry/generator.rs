@@ -72,13 +72,25 @@ pub fn program(random: &mut Rng) -> Sample {
     let other = ["sem = 0", "end: do :: meet?sem od", "end: do :: queue?_ od", "owner != N -> flag[owner] = 0"];
     let other = format!("active proctype Other() {{ {} }}\n", pick(random, &other));
     let (before, after) = if first_pid == 1 { (&*other, "") } else { ("", pick(random, &["", "", &other])) };
+    let runs = "run P(); ".repeat(copies);
+    let starts = [
+        format!("init {{ atomic {{ {runs} }} }}\n"),
+        format!("init {{ sem = 0; atomic {{ owner = N; {runs} }}; sem++ }}\n"),
+        format!("init {{ flag[0] = 1; flag[0] = sem; atomic {{ {runs} }} }}\n"),
+        format!("init {{ {runs} }}\n"),
+    ];
+    let (before, active, after) = if first_pid == 1 && random.bool() {
+        ("", "", &*starts[random.usize(..starts.len())])
+    } else {
+        (before, "active [N] ", after)
+    };
     let each = |form: &dyn Fn(usize) -> String, glue| Vec::from_iter((0..copies).map(form)).join(glue);
     let (sum, down) = (each(&|at| format!("flag[{at}]"), " + "), each(&|at| format!("!flag[{at}]"), " && "));
     let text = format!(
         "#define N {copies}\n#define ME (_pid - {first_pid})\n#define SUM ({sum})\n#define ALL_DOWN ({down})\n\
          typedef Row {{ bit row[2] }}\nRow grid[N]; byte sem = 1, owner = {}; bit flag[N];\n\
          chan queue = [2] of {{ byte }}; chan meet = [0] of {{ bit }};\n\
-         {before}active [N] proctype P() {{ byte mine, seen = N;\nstart: skip;\n{body}\n}}\n{after}",
+         {before}{active}proctype P() {{ byte mine, seen = N;\nstart: skip;\n{body}\n}}\n{after}",
         pick(random, &["N", "N", "N", "0"]),
     );
     let starting = each(&|at| format!("P[{}]@start", first_pid + at), " || ");

@@ -73,6 +73,16 @@ fn copies_that_terminate_are_sorted_unless_that_shows() {
     assert_eq!(reduced_states(&counting), counting.space.states.len());
 }
 
+#[test]
+fn copies_that_init_starts_in_one_step_take_one_state_more() {
+    for body in ["do :: atomic { sem > 0 -> sem-- }; skip; sem++ od", "atomic { sem > 0 -> sem-- }; sem++"] {
+        let active = program(&format!("byte sem = 2; active [3] proctype P() {{ {body} }}"));
+        let init = "init { atomic { run P(); run P(); run P() } }";
+        let started = program(&format!("byte sem = 2; proctype P() {{ {body} }} {init}"));
+        assert_eq!(reduced_states(&started), reduced_states(&active) + 1);
+    }
+}
+
 fn net(marking: &[usize], transitions: &[Transition], seed: u64) -> Case {
     Case::new("m.pnml", &pnml(marking, transitions, &mut Rng::with_seed(seed)), &[] as &[&str]).unwrap()
 }
