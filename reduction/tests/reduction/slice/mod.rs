@@ -2,7 +2,7 @@
 
 mod programs;
 
-use statemill_reduction::{Horizon, Reduction, Safeguards};
+use statemill_reduction::{Horizon, Reduction, Safeguards, reduce};
 
 use self::programs::Sample;
 use crate::agreement::{Case, HORIZONS, seeds};
@@ -20,6 +20,10 @@ fn shares_reduced(file_name: &str, count: u64, sample: fn(u64) -> Sample) -> [f6
         let Some(case) = Case::new(file_name, &text, &conditions) else { continue };
         let [merged, trimmed] =
             [Horizon::Ctl, Horizon::Steps].map(|horizon| sliced_states(&case, horizon, seed % 4 > 0, seed, &text));
+        let observation = case.observation(HORIZONS[seed as usize % 3], true);
+        if let Err(fault) = case.try_out(&observation, &Reduction::ALL, Safeguards::ALL, seed) {
+            panic!("seed {seed}: {fault}\n{conditions:?}\n{text}");
+        }
         reduced[0] += u32::from(trimmed < case.space.states.len());
         reduced[1] += u32::from(merged < trimmed);
     }
@@ -28,7 +32,7 @@ fn shares_reduced(file_name: &str, count: u64, sample: fn(u64) -> Sample) -> [f6
 
 #[test]
 fn random_programs_keep_what_is_observed() {
-    let shares = shares_reduced("m.pml", 400, programs::program);
+    let shares = shares_reduced("m.pml", 250, programs::program);
     assert!(shares.iter().all(|&share| share > 0.3), "{shares:?}");
 }
 
@@ -98,4 +102,22 @@ fn a_sender_can_tell_when_a_receiver_is_not_ready() {
 fn a_started_process_has_its_own_data() {
     let text = "byte g; proctype P(byte p) { byte x; g = 1; x = p; x++; g = x } init { run P(g + 1) }";
     assert_eq!(states(text, &["g == 2"]), [8, 8, 6]);
+}
+
+#[test]
+fn copies_of_a_process_stay_alike() {
+    let text = "byte owner = 9, turns; bit busy[2];
+        active [2] proctype P() {
+            byte seen = 9, i;
+            do
+            :: seen = owner; turns = 1;
+               if :: seen == _pid -> i = 1; i++ :: else -> i = 0 fi;
+               busy[_pid] = i > 0; atomic { !busy[_pid] -> owner = _pid }
+            od
+        }";
+    let case = Case::new("m.pml", text, &[] as &[&str]).unwrap();
+    let (observation, both) = (case.observation(Horizon::Ctl, true), [Reduction::Slice, Reduction::Symmetry]);
+    let reduced = reduce(&case.model, &observation, &both, Safeguards::ALL);
+    assert_eq!(reduced.applied, both, "{:?}", reduced.left_out);
+    case.try_out(&observation, &both, Safeguards::ALL, 0).unwrap();
 }
