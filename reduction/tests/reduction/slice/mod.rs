@@ -121,3 +121,24 @@ fn copies_of_a_process_stay_alike() {
     assert_eq!(reduced.applied, both, "{:?}", reduced.left_out);
     case.try_out(&observation, &both, Safeguards::ALL, 0).unwrap();
 }
+
+#[test]
+fn a_step_that_others_can_tell_is_not_merged() {
+    let programs = [
+        "chan r = [0] of { bit }; active proctype R() { g = 1; if :: r?_ -> assert(false) :: skip fi }
+            active proctype S() { end: r!1 }",
+        "active proctype P() { g = 1; skip; end: g == 5 } active proctype Q() { g == 1; assert(!enabled(0)) }",
+        "active proctype P() { g = 1; skip; L: g = 0 } active proctype Q() { end: g == 1; assert(P[0]@L || !g) }",
+        "active proctype P() provided (g != 1) { g = 1; skip; end: false }",
+    ];
+    for program in programs {
+        let [source, _, merged] = states(&format!("byte g; {program}"), &["g == 1"]);
+        assert_eq!(source, merged, "{program}");
+    }
+}
+
+#[test]
+fn a_store_to_one_element_leaves_the_others_live() {
+    let text = "bit g; active proctype P() { byte a[2]; a[0] = 1; g = 1; a[g] = 2; assert(a[0] == 1) }";
+    assert_eq!(states(text, &["g"]), [6, 6, 6]);
+}
