@@ -97,3 +97,18 @@ fn the_proof_minds_the_order_of_statements_and_of_conditions_that_can_fault() {
         assert_eq!(refusal(&case, Safeguards::ALL).as_deref(), Some("the model tells the copies apart"));
     }
 }
+
+#[test]
+fn the_other_reductions_leave_copies_interchangeable() {
+    let client = "mine = 1; mine = 2; atomic { sem > 0 -> sem-- }; inside++; assert(inside < 2); inside--; sem++";
+    for body in [format!("do :: {client} od"), client.to_owned()] {
+        let text = format!("byte sem = 1, inside; active [3] proctype P() {{ byte mine; {body} }}");
+        let case = Case::new("m.pml", &text, &["inside == 1"]).unwrap();
+        for horizon in HORIZONS.into_iter().filter(|&horizon| horizon < Horizon::Steps) {
+            let observation = case.observation(horizon, true);
+            let reduced = reduce(&case.model, &observation, &Reduction::ALL, Safeguards::ALL);
+            assert!(reduced.applied.contains(&Reduction::Symmetry), "{horizon:?}: {:?}\n{text}", reduced.left_out);
+            case.try_out(&observation, &Reduction::ALL, Safeguards::ALL, 0).unwrap();
+        }
+    }
+}
