@@ -4,7 +4,6 @@
 //! model like any other, and what it explores depends on states alone: not on workers, timing, the disk or checkpoints.
 //! `docs/reductions.md` says what preserves what.
 
-#[allow(dead_code)]
 mod access;
 mod lifting;
 mod observation;
