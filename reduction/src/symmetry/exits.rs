@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use statemill_model::{Cell, Expr, Model, NodeId, NodeKind, Role, Statement, Valuation};
 
+use super::permutation::Permutation;
 use super::terms::{fixed_cell, may_fault, reachable, substitute};
 use crate::access::{expressions, loads, span, written};
 
@@ -18,7 +19,8 @@ pub struct Exit {
     pub control: usize,
     /// The control cell's value when the process has ended. When it is removed, that is 0.
     pub ended: i64,
-    /// The cells that the exit sets, the control cell among them, with their values.
+    /// The cells that the exit sets, the control cell among them, with the values that the reduced model gives them.
+    /// Nothing reads the others again, so they get their initial values: every symmetry fixes those, but 0 may be a pid.
     pub resets: BTreeMap<usize, i64>,
 }
 
@@ -31,6 +33,33 @@ pub fn remove_ended(exits: &[Exit], state: &[i64]) -> Valuation {
         }
     }
     state
+}
+
+/// Whether the states differ only in what is left of processes that have ended.
+pub fn are_alike(exits: &[Exit], states: [&[i64]; 2]) -> bool {
+    let [one, other] = states.map(|state| {
+        let mut state = state.to_vec();
+        for exit in exits {
+            if state[exit.control] == 0 {
+                state[exit.control] = exit.ended;
+            }
+        }
+        remove_ended(exits, &state)
+    });
+    one == other
+}
+
+/// Whether each of the symmetries maps exits to exits.
+pub fn are_kept<'p>(exits: &[Exit], mut symmetries: impl Iterator<Item = &'p Permutation>) -> bool {
+    let by_control: BTreeMap<_, _> = exits.iter().map(|exit| (exit.control, exit)).collect();
+    symmetries.all(|symmetry| {
+        exits.iter().all(|exit| {
+            by_control.get(&symmetry.cell(exit.control)).is_some_and(|image| {
+                image.ended == exit.ended
+                    && exit.resets.keys().all(|&cell| image.resets.contains_key(&symmetry.cell(cell)))
+            })
+        })
+    })
 }
 
 /// The model without its exits, and those. `None` if it has none, if they may matter, or if a process has
@@ -52,7 +81,10 @@ pub fn without_exits(model: &Model, conditions: &[Expr], unreduced: &[Valuation]
             _ => return None,
         }
     }
-    let exits: Vec<_> = found.into_iter().map(|(_, exit)| exit).collect();
+    let (mut exits, initial) = (Vec::from_iter(found.into_iter().map(|(_, exit)| exit)), model.initial_states.last()?);
+    for Exit { control, resets, .. } in &mut exits {
+        resets.iter_mut().filter(|(cell, _)| *cell != control).for_each(|(&cell, value)| *value = initial[cell]);
+    }
     rest.initial_states.iter_mut().for_each(|state| *state = remove_ended(&exits, state));
     exits.iter().all(|exit| exit.goes_unseen(&rest, conditions)).then_some((rest, exits))
 }

@@ -19,9 +19,10 @@ use std::collections::BTreeSet;
 
 use statemill_model::{Expr, Interpreter, Model, Valuation, VariableId};
 
-use self::exits::{Exit, remove_ended, without_exits};
+use self::exits::{Exit, are_alike, are_kept, remove_ended, without_exits};
 use self::permutation::Permutation;
 use self::prologue::skip_prologue;
+use self::search::Level;
 use self::sorts::Sorts;
 use self::stages::{Cells, MOST_MOVES, Stage};
 use crate::lifting::{Follower, Lifting};
@@ -53,8 +54,11 @@ pub(crate) fn find(
     let prologue = skip_prologue(model);
     let (passed, model) = prologue.as_ref().map_or((&model.initial_states, model), |(passed, rest)| (passed, rest));
     let (sorts, conditions) = (Sorts::guess(model), &observation.conditions[..]);
-    let group_of = |model: &Model, exits| {
+    let group_of = |model: &Model, exits: Vec<Exit>| {
         let levels = search::levels(Subject { model, sorts: &sorts, conditions, marks }, safeguards.symmetry_proof)?;
+        if !are_kept(&exits, levels.iter().flat_map(Level::generators)) {
+            return Err("the copies end in different ways".to_owned());
+        }
         let stages = stages::stages(&levels, Cells { count: model.state_cells(), sorts: &sorts });
         let group = Group { sorts: sorts.clone(), exits, stages };
         let copied_cells: usize = group.variables().into_iter().map(|id| model.cells(id).len()).sum();
@@ -108,11 +112,12 @@ impl Group {
         let target = to_real.apply(&self.sorts, &successor);
         *to_real = way.into_iter().fold(std::mem::take(to_real), |to_real, element| element.inverse().then(&to_real));
 
-        let first = interpreter.successors(real).into_iter().find(|next| settled(next) == target);
+        let is_target = |state: &Valuation| are_alike(&self.exits, [state, &target]);
+        let first = interpreter.successors(real).into_iter().find(is_target);
         let first = first.expect("a symmetry maps steps to steps");
         let exit = |state: &Valuation| {
-            let successors = if *state == target { Vec::new() } else { interpreter.successors(state) };
-            successors.into_iter().find(|next| next != state && settled(next) == target)
+            let successors = if self.exits.is_empty() { Vec::new() } else { interpreter.successors(state) };
+            successors.into_iter().find(|next| next != state && is_target(next))
         };
         std::iter::successors(Some(first), exit).collect()
     }

@@ -21,12 +21,18 @@ fn random_cases(count: u64, generate: fn(&mut Rng) -> Sample) -> impl Iterator<I
     })
 }
 
+fn catching<T>(work: impl FnOnce() -> T) -> Option<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).ok()
+}
+
 fn preserves_and_often_reduces(count: u64, generate: fn(&mut Rng) -> Sample) {
     let (mut cases, mut smaller) = (0, 0);
     for (seed, sample, case, mut random) in random_cases(count, generate) {
         let observation = case.observation(HORIZONS[random.usize(..4)], random.bool());
         let [alone, _] = [&[Reduction::Symmetry][..], &Reduction::ALL].map(|permitted| {
-            let states = case.try_out(&observation, permitted, Safeguards::ALL, seed);
+            let states = catching(|| case.try_out(&observation, permitted, Safeguards::ALL, seed));
+            let states =
+                states.unwrap_or_else(|| Err(format!("a panic with {permitted:?} for {:?}", observation.horizon)));
             states.unwrap_or_else(|fault| panic!("seed {seed}: {fault}\n{:?}\n{}", sample.conditions, sample.text))
         });
         cases += 1;
@@ -51,10 +57,7 @@ fn without_the_proof_the_random_cases_fail() {
     let is_wrong = |(seed, _, case, _): &(u64, Sample, Case, Rng)| {
         let observation = case.observation(Horizon::Ctl, true);
         // A run that cannot be lifted panics, which would say less than a wrong answer does.
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            case.try_out(&observation, &[Reduction::Symmetry], UNPROVED, *seed)
-        }));
-        outcome.is_ok_and(|outcome| outcome.is_err())
+        catching(|| case.try_out(&observation, &[Reduction::Symmetry], UNPROVED, *seed)).is_some_and(|it| it.is_err())
     };
     assert!(random_cases(600, generator::program).any(|case| is_wrong(&case)));
 }

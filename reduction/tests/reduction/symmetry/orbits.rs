@@ -74,6 +74,13 @@ fn copies_that_terminate_are_sorted_unless_that_shows() {
 }
 
 #[test]
+fn a_removed_copy_does_not_seem_to_name_pid_0() {
+    let case = program("active [3] proctype P() { byte me = 9; me = _pid; me = 9 }");
+    // Three copies, each at one of three points.
+    assert_eq!(reduced_states(&case), 10);
+}
+
+#[test]
 fn copies_that_init_starts_in_one_step_take_one_state_more() {
     for body in ["do :: atomic { sem > 0 -> sem-- }; skip; sem++ od", "atomic { sem > 0 -> sem-- }; sem++"] {
         let active = program(&format!("byte sem = 2; active [3] proctype P() {{ {body} }}"));
