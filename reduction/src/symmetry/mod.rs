@@ -28,6 +28,9 @@ use self::stages::{Cells, MOST_MOVES, Stage};
 use crate::lifting::{Follower, Lifting};
 use crate::{Horizon, Observation, Safeguards};
 
+/// A lone exchange at best halves the states, which does not pay for moving many cells at every step.
+const MOST_MIRRORED_CELLS: usize = 64;
+
 /// What a symmetry has to map to itself.
 #[derive(Clone, Copy)]
 struct Subject<'a> {
@@ -62,7 +65,11 @@ pub(crate) fn find(
         let stages = stages::stages(&levels, Cells { count: model.state_cells(), sorts: &sorts });
         let group = Group { sorts: sorts.clone(), exits, stages };
         let copied_cells: usize = group.variables().into_iter().map(|id| model.cells(id).len()).sum();
-        let is_affordable = !group.stages.is_empty() && copied_cells <= MOST_MOVES;
+        let is_affordable = match group.stages.iter().map(|stage| stage.elements.len()).sum() {
+            0usize => false,
+            1 => copied_cells <= MOST_MIRRORED_CELLS,
+            _ => copied_cells <= MOST_MOVES,
+        };
         is_affordable.then_some(group).ok_or_else(|| "finding representatives would cost too much".to_owned())
     };
     if observation.horizon < Horizon::Steps

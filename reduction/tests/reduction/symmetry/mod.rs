@@ -76,6 +76,15 @@ fn a_refusal_names_the_line() {
     }
 }
 
+#[test]
+fn two_large_copies_are_not_worth_exchanging() {
+    for (length, reason) in [(10, None), (100, Some("finding representatives would cost too much"))] {
+        let text = format!("active [2] proctype P() {{ bit a[{length}], i; do :: a[i] = 1; i = a[0] od }}");
+        let case = Case::new("m.pml", &text, &[] as &[&str]).unwrap();
+        assert_eq!(refusal(&case, Safeguards::ALL).as_deref(), reason);
+    }
+}
+
 /// Two rules that are mirror images but for the order of their parts, where that order matters.
 #[test]
 fn the_proof_minds_the_order_of_statements_and_of_conditions_that_can_fault() {
