@@ -7,30 +7,28 @@ out. The tools take turns, so that a noisy machine slows them alike.
 
 import tempfile
 from argparse import ArgumentParser
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from measure import Statemill, print_head, print_row
+from measure import Job, Statemill, print_head, print_row
 from spin import Verifier
 
 LAYOUTS = [(1, 1), (1, 2), (2, 1)]
 
 
-def ratios(statemill: Statemill, model: Path) -> list[float]:
-    first = statemill.once("explore", model)
-    states = first.record["states"]
+def ratios(statemill: Statemill, model: Path, verifier: Verifier) -> list[float]:
     spin_times: list[float] = []
-    times: list[list[float]] = [[] for _ in LAYOUTS]
-    with tempfile.TemporaryDirectory() as folder:
-        verifier = Verifier.build(model, states, Path(folder))
-        for _ in range(statemill.repeats):
-            spin = verifier.search()
-            spin_times.append(spin.seconds)
-            for (ranks, threads), seconds in zip(LAYOUTS, times, strict=True):
-                job = statemill.once("explore", model, ranks=ranks, threads=threads)
-                if job.record["states"] != states:
-                    raise SystemExit(f"{model}: the count depends on the number of workers")
-                seconds.append(job.seconds)
+    jobs: list[list[Job]] = [[] for _ in LAYOUTS]
+    for _ in range(statemill.repeats):
+        spin = verifier.search()
+        spin_times.append(spin.seconds)
+        for (ranks, threads), runs in zip(LAYOUTS, jobs, strict=True):
+            runs.append(statemill.once("explore", model, ranks=ranks, threads=threads))
+            if not verifier.agrees(runs[-1].record["states"]):
+                raise SystemExit(f"{model}: SPIN finds {verifier.states:.0f} states, and Statemill does not")
+    first, times = jobs[0][0], [[job.seconds for job in runs] for runs in jobs]
+    states = first.record["states"]
     alone, two_threads, two_ranks = map(median, times)
     row = [median(spin_times) / alone, alone / two_threads, alone / two_ranks]
     row += [first.peaks[0] / states, spin.peak_bytes / states]
@@ -46,7 +44,12 @@ def main() -> None:
     print_head(
         "model", "states", "SPIN, s", "Statemill, s", "× SPIN", "× 2 threads", "× 2 ranks", "bytes a state", "SPIN's"
     )
-    rows = [ratios(Statemill.from_options(options), model) for model in options.models]
+    statemill = Statemill.from_options(options)
+    with tempfile.TemporaryDirectory() as folder:
+        folders = [Path(folder, str(number)) for number in range(len(options.models))]
+        with ThreadPoolExecutor(2) as pool:
+            verifiers = list(pool.map(Verifier.build, options.models, folders))
+        rows = [ratios(statemill, *pair) for pair in zip(options.models, verifiers, strict=True)]
     print_row("geometric mean", "", "", "", *map(geometric_mean, zip(*rows, strict=True)))
 
 

@@ -11,30 +11,33 @@ from measure import Run, run
 GENERATE = ["spin", "-o1", "-o2", "-o3", "-a"]
 COMPILE = ["gcc", "-O3", "-w", "-DNOREDUCE", "-DSAFETY", "-DNOCLAIM", "-DVECTORSZ=4096", "-DMEMLIM=1000000"]
 SEARCH = ["-A", "-E", "-n"]
-PROBE_DEPTH = 50_000_000
+PROBE_STATES = 1 << 25
+PROBE_DEPTH = 30_000_000
 
 
 @dataclass(frozen=True)
 class Verifier:
     program: Path
-    states: int
+    states: float
     depth: int
 
     @staticmethod
-    def build(model: Path, states: int, folder: Path) -> "Verifier":
-        """Compiles it, and searches once to learn how deep its stack has to be."""
+    def build(model: Path, folder: Path) -> "Verifier":
+        """Compiles it, and searches once to learn how large its table and its stack have to be."""
+        folder.mkdir()
         run([*GENERATE, model.resolve()], folder)
         run([*COMPILE, "-o", "pan", "pan.c"], folder)
-        report = Verifier(folder / "pan", states, PROBE_DEPTH).search().output
-        return Verifier(folder / "pan", states, int(figure(r"depth reached (\d+)", report)) + 100)
+        report = Verifier(folder / "pan", PROBE_STATES, PROBE_DEPTH).search().output
+        depth = int(figure(r"depth reached (\d+)", report))
+        return Verifier(folder / "pan", figure(r"(\S+) states, stored", report), depth + 100)
 
     def search(self) -> Run:
         table_bits = math.ceil(math.log2(self.states))
-        done = run([self.program, *SEARCH, f"-m{self.depth}", f"-w{table_bits}"], self.program.parent)
-        # pan prints eight digits.
-        if not math.isclose(figure(r"(\S+) states, stored", done.output), self.states, rel_tol=1e-7):
-            raise SystemExit(f"SPIN does not find {self.states} states:\n{done.output}")
-        return done
+        return run([self.program, *SEARCH, f"-m{self.depth}", f"-w{table_bits}"], self.program.parent)
+
+    def agrees(self, states: int) -> bool:
+        """pan prints eight digits."""
+        return math.isclose(self.states, states, rel_tol=1e-7)
 
 
 def figure(pattern: str, report: str) -> float:
