@@ -104,7 +104,7 @@ impl Input {
         }
         let (directory, path) = (checkpoints.directory().display(), self.request.path.display());
         Err(Refusal(format!(
-            "{directory}: the checkpoint is of another job:\n  model {path}: was {earlier_hash}, is now {hash}"
+            "{directory}: the checkpoint is of another job; remove it, or use another --checkpoint-dir:\n  model {path}: was {earlier_hash}, is now {hash}"
         )))
     }
 

@@ -122,8 +122,8 @@ impl Space<'_> {
             answer.message = matches!(trace, Some(None)).then(|| TOO_LONG.into());
             (answer.verdict, answer.trace) = (if holds { Verdict::Holds } else { Verdict::Violated }, trace.flatten());
             let mut checkpoints = journal.checkpoints.borrow_mut();
-            checkpoints
-                .note(&format!("answer {position}"), &(answer.verdict, answer.trace.as_ref().map(Trace::to_stored)));
+            let trace = answer.trace.as_ref().map(Trace::to_stored);
+            checkpoints.note(&format!("answer {position}"), &(answer.verdict, trace, &answer.message));
             checkpoints.note(LARGEST_QUOTIENT, &record.quotient);
             if worker.any(checkpoints.is_due()) {
                 checkpoints.save_notes(worker)?;
@@ -154,8 +154,9 @@ fn is_decided(record: &Record, position: usize) -> bool {
 fn recall_answers(checkpoints: &Checkpoints, formulas: &[Numbered], record: &mut Record) -> Result<(), Halt> {
     record.quotient = checkpoints.noted(LARGEST_QUOTIENT)?.flatten();
     for &(position, _) in formulas {
-        if let Some((verdict, trace)) = checkpoints.noted::<(_, Option<String>)>(&format!("answer {position}"))? {
+        if let Some((verdict, trace, message)) = checkpoints.noted::<(_, Option<String>, _)>(&format!("answer {position}"))? {
             let answer = &mut record.properties[position];
+            answer.message = message;
             (answer.verdict, answer.trace) = (verdict, trace.as_deref().map(Trace::from_stored).transpose()?);
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use statemill_cluster::host_name;
@@ -48,6 +49,15 @@ impl Folder {
             _ = std::fs::remove_file(name.within(&self.directory));
         }
     }
+}
+
+/// For a folder with a name that others can guess, in a place where they can write.
+pub(crate) fn make_private(directory: &Path) -> Result<(), String> {
+    let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(directory);
+    let found = made.and_then(|()| directory.symlink_metadata());
+    let found = found.map_err(|error| format!("cannot write checkpoints there: {error}"))?;
+    let is_ours = found.is_dir() && found.uid() == nix::unistd::geteuid().as_raw();
+    if is_ours { Ok(()) } else { Err("this folder is not yours; give a --checkpoint-dir".into()) }
 }
 
 /// Makes the directory's entries outlast a power cut, where the file system has a way to.

@@ -46,6 +46,6 @@ pub use alarm::Alarm;
 pub use checkpoints::Checkpoints;
 pub use draft::{Draft, FileName};
 pub use halt::{Halt, Reason};
-pub use manifest::{Identity, has_checkpoint};
+pub use manifest::Identity;
 pub use named_rows::{Fit, NamedRows};
 pub use opening::{Drill, Settings};

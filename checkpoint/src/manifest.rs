@@ -11,10 +11,6 @@ use statemill_storage::WholeFile;
 use crate::FileName;
 
 pub(crate) const NAME: &str = "checkpoint.manifest";
-
-pub fn has_checkpoint(directory: &std::path::Path) -> bool {
-    directory.join(NAME).exists()
-}
 const FORMAT: u64 = 1;
 
 /// What may not change between launches, each under the name by which a change is refused.
@@ -112,6 +108,6 @@ impl Manifest {
             (was != is).then(|| format!("\n  {aspect}: was {was}, is now {is}"))
         };
         let changes: String = aspects.into_iter().filter_map(change).collect();
-        if changes.is_empty() { Ok(()) } else { Err(format!("the checkpoint is of another job:{changes}")) }
+        if changes.is_empty() { Ok(()) } else { Err(format!("the checkpoint is of another job; remove it, or use another --checkpoint-dir:{changes}")) }
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use statemill_cluster::{Worker, host_name};
 
-use crate::folder::Folder;
+use crate::folder::{Folder, make_private};
 use crate::manifest::{self, Manifest};
 use crate::{Alarm, Checkpoints, FileName, Halt, Identity};
 
@@ -80,8 +80,9 @@ impl Checkpoints {
         let mut settings = settings.clone();
         if settings.is_default_directory {
             let job = blake3::hash(&serde_json::to_vec(&identity).expect("texts can be written")).to_hex();
-            settings.directory.push(format!("statemill-{}", &job[..16]));
+            settings.directory.push(format!("statemill-{}-{}", nix::unistd::geteuid(), &job[..16]));
         }
+        settings.alarm.directory.get_or_init(|| settings.directory.clone());
         let is_named = !settings.is_default_directory && !settings.directory.as_os_str().is_empty();
         let is_occupied = is_named && worker.is_leader() && Manifest::is_unfinished(&settings.directory);
         let is_needed = worker.any(settings.is_asked_for || is_occupied);
@@ -125,8 +126,15 @@ impl Checkpoints {
         if !is_asked_for && is_default_directory && alarm.reason().is_some() && launched.elapsed() < WORTH_RESUMING {
             return Err("the run had only just begun".into());
         }
+        if is_default_directory {
+            make_private(directory).map_err(placed)?;
+        }
         let folder = Folder::take(directory).map_err(placed)?;
-        let found = Manifest::read(directory)?.filter(|found| resume || found.result.is_none());
+        let mut found = Manifest::read(directory)?;
+        // Left there, an earlier job's result would keep this one from resuming before its first checkpoint.
+        if found.take_if(|found| !resume && found.result.is_some()).is_some() {
+            std::fs::remove_file(directory.join(manifest::NAME)).map_err(|error| placed(error.to_string()))?;
+        }
         if let Some(found) = &found {
             if !resume {
                 let name = manifest::NAME;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{Model, Shown, Symbols, VariableId};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct GateId(pub u32);
 
 /// A transition of a net, or a channel with the arrays that hold the fields of its messages.

@@ -20,7 +20,8 @@ impl VariableId {
 pub enum Role {
     /// Part of the state. The engine stores it in as few bits as its reachable values need.
     Data,
-    /// Part of the state, and expected to take most values of its range, as a control point does.
+    /// Part of the state, and expected to take most values of its range, as a control point does. Another
+    /// process may set it only while it is 0, as `run` does. Slicing relies on that.
     Control,
     /// Not part of the state: 0 when a step begins, forgotten when it ends.
     Transient,

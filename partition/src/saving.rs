@@ -77,11 +77,11 @@ impl<'a> Saver<'a> {
         effort: Effort,
     ) -> Result<(), Halt> {
         let fingerprint = self.fingerprint(lts);
-        self.saved_blocks = blocks;
-        self.checkpoints.save(worker, &self.section, |draft| {
+        let saved = self.checkpoints.save(worker, &self.section, |draft| {
             let rows = NamedRows::write(draft, lts.names.iter(), 1, |state, row| row[0] = number(state))?;
             Ok(Description { fingerprint, blocks, effort, rows })
         })?;
+        self.saved_blocks = saved.map_or(self.saved_blocks, |_| blocks);
         Ok(())
     }
 

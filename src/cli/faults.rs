@@ -1,11 +1,10 @@
 //! A panic on any thread of any rank ends the whole job, since the others would wait for it for ever.
 
-use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use statemill::Record;
 use statemill::record::{FORMAT, Stopped};
-use statemill_checkpoint::has_checkpoint;
+use statemill_checkpoint::Alarm;
 use statemill_cluster::{Cluster, host_name};
 use statemill_storage::memory::{Shortage, budget};
 use statemill_storage::{DiskError, OutOfMemory};
@@ -15,7 +14,7 @@ use super::output::{Output, to_stderr};
 const INCOMPLETE: u8 = 3;
 const INTERNAL_FAULT: u8 = 70;
 
-static LAST_WORDS: Mutex<Option<(Output, PathBuf)>> = Mutex::new(None);
+static LAST_WORDS: Mutex<Option<(Output, Arc<Alarm>)>> = Mutex::new(None);
 
 pub fn end_job_on_panic() {
     let describe = std::panic::take_hook();
@@ -24,24 +23,18 @@ pub fn end_job_on_panic() {
             give_up(Shortage { bytes: shortage.bytes, disk: None });
         }
         if let Some(error) = panic.payload().downcast_ref::<DiskError>() {
-            to_stderr(format_args!(
-                "error: cannot keep states on disk on {}: {error}; try another --work-dir",
-                host_name()
-            ));
-            Cluster::abort(INCOMPLETE);
+            let message = format!("cannot keep states on disk on {}: {error}; try another --work-dir", host_name());
+            end_job("disk", message, INCOMPLETE);
         }
         describe(panic);
-        to_stderr(format_args!(
-            "error: a fault in Statemill itself, on {}; no verdict of this run counts",
-            host_name()
-        ));
-        Cluster::abort(INTERNAL_FAULT);
+        let message = format!("a fault in Statemill itself, on {}; no verdict of this run counts", host_name());
+        end_job("fault", message, INTERNAL_FAULT);
     }));
 }
 
-/// Where this rank is to put the record if it has to end the job, and where a checkpoint would be.
-pub fn prepare_to_give_up(output: Output, checkpoint_dir: PathBuf) {
-    *LAST_WORDS.lock().expect("a panic ends the job") = Some((output, checkpoint_dir));
+/// Where this rank is to put the record if it has to end the job, and what knows of its checkpoint.
+pub fn prepare_to_give_up(output: Output, alarm: Arc<Alarm>) {
+    *LAST_WORDS.lock().expect("a panic ends the job") = Some((output, alarm));
 }
 
 pub fn give_up(Shortage { bytes, disk }: Shortage) -> ! {
@@ -53,14 +46,20 @@ pub fn give_up(Shortage { bytes, disk }: Shortage) -> ! {
         }
         None => ("memory", format!("host {host} refused {mebibytes} more MiB of memory; try a lower --memory")),
     };
+    end_job(reason, message, INCOMPLETE)
+}
+
+/// Writes a record too, so that no script takes an earlier run's for this one's.
+fn end_job(reason: &str, message: String, status: u8) -> ! {
     // The lock keeps the other threads from ending the process before the record is written.
     let mut last_words = LAST_WORDS.lock().unwrap_or_else(PoisonError::into_inner);
     to_stderr(format_args!("error: {message}"));
-    if let Some((output, folder)) = last_words.take() {
-        let checkpoint_dir = has_checkpoint(&folder).then(|| folder.to_string_lossy().into_owned());
+    if let Some((output, alarm)) = last_words.take() {
+        let folder = alarm.resumable_directory().filter(|_| status == INCOMPLETE);
+        let checkpoint_dir = folder.map(|folder| folder.to_string_lossy().into_owned());
         let stopped = Stopped { reason: reason.into(), resumable: checkpoint_dir.is_some(), message, checkpoint_dir };
         let version = env!("CARGO_PKG_VERSION").into();
         _ = output.write_record(&Record { format: FORMAT, version, stopped: Some(stopped), ..Record::default() });
     }
-    Cluster::abort(INCOMPLETE)
+    Cluster::abort(status)
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::checkpoints::ENDLESS;
 use crate::run::{Folder, Outcome, STATEMILL, check, statemill};
 
 /// 392,000 states.
@@ -86,4 +87,17 @@ fn a_full_work_directory_ends_the_job_without_a_verdict() {
         Outcome::of(command.args(FORMULAS).args(["--threads", "1", "--memory", "8M", "--work-dir", &folder.path("")]));
     assert_eq!(outcome.status, 3, "{}", outcome.stderr);
     assert!(outcome.stderr.contains("File too large") && !outcome.stdout.contains("holds"), "{}", outcome.stderr);
+}
+
+#[test]
+fn a_search_that_cannot_spill_leaves_no_earlier_record() {
+    let folder = Folder::new();
+    let record = folder.path("run.json");
+    assert_eq!(check("examples/peterson.pml", &["--record", &record]).status, 0);
+    let mut command = std::process::Command::new("sh");
+    command.args(["-c", "ulimit -f 4 && exec \"$@\"", "sh", STATEMILL, "explore", &folder.write("m.pml", ENDLESS)]);
+    command.args(["--threads", "1", "--memory", "24M", "--work-dir", &folder.path(""), "--record", &record]);
+    assert_eq!(Outcome::of(&mut command).status, 3);
+    let record: Value = serde_json::from_slice(&std::fs::read(record).unwrap()).unwrap();
+    assert_eq!((&record["stopped"]["reason"], &record["properties"]), (&"disk".into(), &Value::Array(Vec::new())));
 }

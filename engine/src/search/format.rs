@@ -1,6 +1,7 @@
 //! A search's section of a checkpoint, which does not depend on whether the states were in memory.
 //! `docs/disk.md` describes it. A change here, or to how a layout packs states, needs a new format version.
 
+use std::hash::{Hash, Hasher};
 use std::io;
 use std::path::Path;
 
@@ -16,13 +17,18 @@ use crate::watch::Seen;
 /// The source's id, then the action and the target's number in the high and low half.
 pub(super) const EDGE_WORDS: usize = 2;
 
-/// A job searches its model again whenever that has been given more room, so the name tells the models apart.
+/// A job searches its model again whenever that has been given more room, and another version may lower or reduce
+/// it otherwise. So the name tells the models apart, and a search never goes on from the states of another.
 pub(super) fn section(model: &Model, goals: &Goals, tags: Tags) -> String {
     let variables = model.variables.iter().flat_map(|one| [one.min as u64, one.max as u64, one.length.into()]);
     let atoms = goals.atoms.as_ref().map_or(0, Vec::len);
     let counts = [model.nodes.len(), goals.invariants.len(), goals.maxima.len(), atoms, tags as usize];
     let wishes = [goals.whole_space, goals.safety].map(u64::from);
-    let shape: Vec<_> = variables.chain(counts.map(|count| count as u64)).chain(wishes).collect();
+    let mut rules = rustc_hash::FxHasher::default();
+    model.nodes.iter().for_each(|node| node.kind.hash(&mut rules));
+    (model.root, &model.initial_states, &model.valid_end).hash(&mut rules);
+    (&goals.invariants, &goals.maxima, &goals.atoms).hash(&mut rules);
+    let shape: Vec<_> = variables.chain(counts.map(|count| count as u64)).chain(wishes).chain([rules.finish()]).collect();
     format!("search-{:016x}", hash_state(&shape))
 }
 
