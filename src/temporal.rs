@@ -154,7 +154,9 @@ fn is_decided(record: &Record, position: usize) -> bool {
 fn recall_answers(checkpoints: &Checkpoints, formulas: &[Numbered], record: &mut Record) -> Result<(), Halt> {
     record.quotient = checkpoints.noted(LARGEST_QUOTIENT)?.flatten();
     for &(position, _) in formulas {
-        if let Some((verdict, trace, message)) = checkpoints.noted::<(_, Option<String>, _)>(&format!("answer {position}"))? {
+        if let Some((verdict, trace, message)) =
+            checkpoints.noted::<(_, Option<String>, _)>(&format!("answer {position}"))?
+        {
             let answer = &mut record.properties[position];
             answer.message = message;
             (answer.verdict, answer.trace) = (verdict, trace.as_deref().map(Trace::from_stored).transpose()?);

@@ -108,6 +108,10 @@ impl Manifest {
             (was != is).then(|| format!("\n  {aspect}: was {was}, is now {is}"))
         };
         let changes: String = aspects.into_iter().filter_map(change).collect();
-        if changes.is_empty() { Ok(()) } else { Err(format!("the checkpoint is of another job; remove it, or use another --checkpoint-dir:{changes}")) }
+        if changes.is_empty() {
+            Ok(())
+        } else {
+            Err(format!("the checkpoint is of another job; remove it, or use another --checkpoint-dir:{changes}"))
+        }
     }
 }
