@@ -2,7 +2,7 @@
 """Exploration of Promela models: against SPIN on one core, then on a second thread and a second rank.
 
 Times are from launch to exit, so Statemill's include compiling the model and starting MPI. SPIN's leave its compiler
-out. The tools take turns, so that a noisy machine slows them alike.
+out. SPIN runs once. The layouts take turns, so that a noisy machine slows them alike.
 """
 
 import tempfile
@@ -18,11 +18,9 @@ LAYOUTS = [(1, 1), (1, 2), (2, 1)]
 
 
 def ratios(statemill: Statemill, model: Path, verifier: Verifier) -> list[float]:
-    spin_times: list[float] = []
+    spin = verifier.search()
     jobs: list[list[Job]] = [[] for _ in LAYOUTS]
     for _ in range(statemill.repeats):
-        spin = verifier.search()
-        spin_times.append(spin.seconds)
         for (ranks, threads), runs in zip(LAYOUTS, jobs, strict=True):
             runs.append(statemill.once("explore", model, ranks=ranks, threads=threads))
             if not verifier.agrees(runs[-1].record["states"]):
@@ -30,9 +28,9 @@ def ratios(statemill: Statemill, model: Path, verifier: Verifier) -> list[float]
     first, times = jobs[0][0], [[job.seconds for job in runs] for runs in jobs]
     states = first.record["states"]
     alone, two_threads, two_ranks = map(median, times)
-    row = [median(spin_times) / alone, alone / two_threads, alone / two_ranks]
+    row = [spin.seconds / alone, alone / two_threads, alone / two_ranks]
     row += [first.peaks[0] / states, spin.peak_bytes / states]
-    print_row(model.stem, states, median(spin_times), alone, *row)
+    print_row(model.stem, states, spin.seconds, alone, *row)
     return row
 
 

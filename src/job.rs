@@ -16,6 +16,7 @@ use crate::launch::{Launch, identity, listed, name_of};
 use crate::meter::{Meter, Phase};
 use crate::plan::Plan;
 use crate::record::{Answer, Cause};
+use crate::reductions::Subject;
 use crate::system::{Observed, System};
 use crate::{Files, Record, Reductions, check, errors, file_check, minimize, overwriting};
 
@@ -181,13 +182,21 @@ impl Job {
         let is_file = self.input.request.format == Format::Aut;
         if !is_file && self.files.system.is_none() {
             let observation = Observation { conditions: Vec::new(), horizon: Horizon::States, safety: true };
-            let subject = self.reductions.apply(model, &observation, record);
-            meter.begin(worker, Phase::Explore);
+            let (reduced, unreduced) = (self.reductions.apply(model, &observation, record), Subject::unreduced(model));
+            let mut subject = &reduced;
             let goals = crate::budget::for_search(worker, Goals { whole_space: true, ..Goals::default() });
+            meter.begin(worker, Phase::Explore);
             let mut exploration = explore_resumably(worker, subject.searched(), &goals, None, &mut meter.checkpoints)?;
+            if exploration.findings.fault.is_some() && !record.reductions.is_empty() {
+                drop(exploration);
+                (record.reductions, record.left_out) = Default::default();
+                self.reductions.leave_out("a runtime error is reachable, behind which it could hide others", record);
+                subject = &unreduced;
+                exploration = explore_resumably(worker, model, &goals, None, &mut meter.checkpoints)?;
+            }
             meter.note_exploration(&exploration, record);
             meter.begin(worker, Phase::Check);
-            record.errors = errors::traced(worker, &subject, &mut exploration, &Cause::ALL);
+            record.errors = errors::traced(worker, subject, &mut exploration, &Cause::ALL);
             return Ok(());
         }
         self.reductions.leave_out("a transition system is read or written whole", record);

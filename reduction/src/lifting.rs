@@ -46,7 +46,7 @@ pub(crate) fn lift(
 
     let turn: Run = states.chain(run.states().nth(loop_start)).collect();
     let mut turn_starts = FxHashMap::default();
-    let most = real.len() + MOST_UNROLLED_STEPS.min((1 << 28) / source.state_cells().max(1)).max(64 * turn.len());
+    let most = real.len() + MOST_UNROLLED_STEPS.min((1 << 24) / source.state_cells().max(1)).max(64 * turn.len());
     while real.len() <= most {
         turn_starts.insert(real.last()?.to_vec(), real.len() - 1);
         for (step, to) in (1..).zip(turn.states()) {

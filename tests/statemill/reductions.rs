@@ -7,7 +7,7 @@ use statemill::{Job, Logic, Record, Request, Task, Verdict};
 use statemill_cluster::{TEST_LAYOUTS, simulate};
 
 use crate::random_models;
-use crate::run::Folder;
+use crate::run::{Folder, check, statemill};
 
 const CHOICES: [&str; 5] = ["quotient", "por", "symmetry", "slice", "all"];
 
@@ -64,5 +64,44 @@ fn each_reduction_and_all_give_the_verdicts_of_the_full_graph() {
     }
     let count = |verdict| verdicts.iter().filter(|&&found| found == verdict).count() as u64;
     assert!(count(Verdict::Holds).min(count(Verdict::Violated)) > seeds.end / 2 && count(Verdict::Unknown) == 0);
-    assert!(reduced["quotient"] > seeds.end / 20, "{reduced:?}");
+    assert!(reduced.values().all(|&cases| cases > seeds.end / 40), "{reduced:?}");
+}
+
+#[test]
+fn a_place_that_fills_without_bound_puts_nothing_off() {
+    let (folder, kind) = (Folder::new(), "http://www.pnml.org/version-2009/grammar/ptnet");
+    let nodes = "<place id='p'/><place id='b'/><transition id='make'/><transition id='use'/>";
+    let arcs = [("make", "p"), ("p", "use"), ("use", "b")]
+        .map(|(from, to)| format!("<arc id='{from}{to}' source='{from}' target='{to}'/>"));
+    let net = format!("<pnml><net id='n' type='{kind}'><page id='g'>{nodes}{}</page></net></pnml>", arcs.concat());
+    let outcome = check(
+        &folder.write("m.pnml", net),
+        &[
+            "--invariant",
+            "tokens(\"b\") <= 0",
+            "--reduce",
+            "por",
+            "--time-limit",
+            "60s",
+            "--work-dir",
+            &folder.path(""),
+        ],
+    );
+    assert_eq!(outcome.verdicts(), "invariant1 violated");
+}
+
+#[test]
+fn a_runtime_error_hides_no_other_error_from_explore() {
+    let folder = Folder::new();
+    for text in [
+        "byte g; active proctype P() { byte z = 2; z = 1; z = 0; z = 1 / z } active proctype Q() { g = 1; assert(false) }",
+        "byte g; active [2] proctype P() { if :: g = 1; assert(false) :: atomic { g == 0; do :: skip od } fi; g++ }",
+        "byte g; active [2] proctype P() { if :: atomic { g == 1 -> g++ }; timeout; assert(false)
+         :: atomic { g == 0 -> g++ }; atomic { timeout; do :: skip od } fi }",
+    ] {
+        let model = folder.write("m.pml", text);
+        let errors = |reduce| statemill(&["explore", &model, "--json", "--reduce", reduce]).record()["errors"].clone();
+        assert!(errors("none")[0].is_object());
+        assert!(["por", "symmetry", "all"].into_iter().all(|reduce| errors(reduce) == errors("none")), "{text}");
+    }
 }

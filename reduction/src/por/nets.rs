@@ -168,7 +168,12 @@ impl Transition<'_> {
 
     fn as_move(&self) -> Move {
         let possible: Vec<_> = self.changes.iter().map(|&(place, rises)| (Resource::whole(place), rises)).collect();
-        let sure = possible.iter().copied().filter(|(place, _)| !self.resets.contains(&place.variable)).collect();
+        // A place can rise for ever, unless the transition tests it against a bound.
+        let runs_out = |place, rises: bool| !rises || self.tests.iter().any(|&(_, mend)| mend == (place, false));
+        let counts = |&(place, rises): &(Resource, bool)| {
+            !self.resets.contains(&place.variable) && runs_out(place.variable, rises)
+        };
+        let sure = possible.iter().copied().filter(counts).collect();
         Move { node: self.node, edge: None, sure, possible }
     }
 }

@@ -1,7 +1,7 @@
-//! Chooses sticky nodes, so that every cycle of states has a step through one.
+//! Chooses sticky nodes, so that every endless path has a step through one.
 //!
-//! What a cycle raises it also lowers: tokens, the length of a queue, whether a process is at a point. So a move that
-//! no remaining move can undo is on no cycle. Such moves are struck out; when there is none, some are made sticky.
+//! What is bounded and rises for ever must also fall: tokens, the length of a queue, whether a process is at a point. So a move that
+//! no remaining move can undo happens only so often. Such moves are struck out; when there is none, some are made sticky.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use statemill_model::{NodeId, VariableId};
