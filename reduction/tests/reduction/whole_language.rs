@@ -25,6 +25,10 @@ fn each_reduction_and_all_together_preserve_what_is_observed() {
     let mut cases = 0;
     for seed in seeds(120) {
         let (text, random) = (generator::program(seed), &mut fastrand::Rng::with_seed(seed));
+        // A jump to itself is refused.
+        if (0..99).any(|label| text.contains(&format!("L{label}: goto L{label}"))) {
+            continue;
+        }
         let Some(mut case) = Case::new("m.pml", &text, &[] as &[&str]) else { continue };
         case.conditions = conditions(&case, random)[..random.usize(..=2)].to_vec();
         for permitted in Reduction::ALL.chunks(1).chain([&Reduction::ALL[..]]) {
