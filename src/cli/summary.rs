@@ -69,6 +69,11 @@ fn write_sizes(out: &mut dyn Write, record: &Record) -> io::Result<()> {
     let depth = depth.map(|depth| format!(", depth {depth}")).unwrap_or_default();
     let extent = if record.complete { "" } else { " (stopped early)" };
     writeln!(out, "Explored: {}, {}{depth}{extent}", count(*states, "state"), count(*transitions, "transition"))?;
+    let before_search: Vec<_> =
+        record.reductions.iter().map(String::as_str).filter(|&name| name != "quotient").collect();
+    if !before_search.is_empty() {
+        writeln!(out, "Reduced by: {}", before_search.join(", "))?;
+    }
     if record.resumed_states > 0 {
         writeln!(out, "Resumed: {}", count(record.resumed_states, "state"))?;
     }

@@ -109,7 +109,8 @@ fn a_long_refinement_survives_kills() {
 fn signals_to_one_rank_reach_the_whole_job() {
     let folder = Folder::new();
     let (model, directory) = (folder.write("m.pml", ENDLESS), folder.path("saved"));
-    let arguments = ["check", &model, "--json", "--threads", "1", "--resume", "--checkpoint-dir", &directory];
+    let arguments =
+        ["check", &model, "--reduce", "none", "--json", "--threads", "1", "--resume", "--checkpoint-dir", &directory];
     let mut running = Running::start(&folder, 2, &arguments);
     running.wait_until(|running| !running.read("saved/checkpoint.lock").is_empty());
     for checkpoints in 1..=2 {

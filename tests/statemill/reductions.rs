@@ -105,3 +105,11 @@ fn a_runtime_error_hides_no_other_error_from_explore() {
         assert!(["por", "symmetry", "all"].into_iter().all(|reduce| errors(reduce) == errors("none")), "{text}");
     }
 }
+
+#[test]
+fn the_output_says_what_was_applied_and_what_was_left_out() {
+    let folder = Folder::new();
+    let model = folder.write("m.pml", "byte n; active [3] proctype P() { do :: n++; n-- od }");
+    let said = statemill(&["check", &model, "--reduce", "por,symmetry", "--ltl", "[] X (n < 4)"]).stdout;
+    assert!(said.contains("Reduced by: symmetry\n") && said.contains("No por: "), "{said}");
+}
