@@ -31,7 +31,7 @@ def compare_memory(statemill: Statemill) -> None:
     idle = max(statemill.once("check", SMALL, ranks=MANY_RANKS).peaks)
     print_head("--reduce", "states", "1 rank, MiB", f"largest of {MANY_RANKS}, less idle, MiB", "share")
     for reductions in ["quotient", "none"]:
-        arguments = ["check", MODELS / "filter_lock.pml", "--only", "progress", "--reduce", reductions]
+        arguments = ["check", MODELS / "barrier.pml", "--only", "progress", "--reduce", reductions]
         alone = statemill.once(*arguments)
         largest = max(statemill.once(*arguments, ranks=MANY_RANKS).peaks) - idle
         print_row(reductions, alone.record["states"], alone.peaks[0] >> 20, largest >> 20, largest / alone.peaks[0])
