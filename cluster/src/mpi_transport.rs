@@ -8,8 +8,11 @@
 //! register the pages of most files with a network card.
 #![allow(unsafe_code, reason = "calls into the MPI library")]
 
+use std::collections::BTreeSet;
 use std::ffi::c_int;
 use std::mem::{ManuallyDrop, MaybeUninit};
+use std::net::TcpStream;
+use std::os::fd::{FromRawFd, RawFd};
 use std::time::Duration;
 
 use mpi::environment::Universe;
@@ -28,6 +31,20 @@ const PAUSE_BEFORE_END: Duration = Duration::from_millis(250);
 fn is_on_one_node(variables: [&str; 2]) -> bool {
     let [here, all] = variables.map(std::env::var_os);
     here.is_some() && here == all
+}
+
+/// Those that are open but for the listing's own, which would hide the next one that is opened.
+fn open_descriptors() -> BTreeSet<RawFd> {
+    let paths = Vec::from_iter(std::fs::read_dir("/dev/fd").into_iter().flatten().flatten().map(|entry| entry.path()));
+    paths.iter().filter(|path| path.exists()).filter_map(|path| path.file_name()?.to_str()?.parse().ok()).collect()
+}
+
+/// Open MPI takes leave of its launcher in several small writes, of which TCP would hold back the last for 40 ms.
+/// Anything but a TCP socket refuses the option.
+fn send_without_delay(descriptor: RawFd) {
+    // SAFETY: it is not closed here, and the option changes only when bytes are sent.
+    let socket = ManuallyDrop::new(unsafe { TcpStream::from_raw_fd(descriptor) });
+    _ = socket.set_nodelay(true);
 }
 
 pub(crate) struct Mpi {
@@ -55,7 +72,9 @@ impl Mpi {
             // SAFETY: a program joins its job before it starts any thread.
             unsafe { std::env::set_var("OMPI_MCA_pml", "ob1") };
         }
+        let inherited = open_descriptors();
         let (universe, threading) = mpi::initialize_with_threading(Threading::Serialized).expect("MPI starts once");
+        open_descriptors().difference(&inherited).copied().for_each(send_without_delay);
         if threading < Threading::Serialized {
             return Err(LaunchError::NoThreads);
         }

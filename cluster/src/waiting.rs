@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 const SPIN_FOR: Duration = Duration::from_micros(200);
-const YIELD_FOR: Duration = Duration::from_millis(1);
+/// Longer than the first touch of a huge page, as waking a sleeper costs the busy worker a system call.
+const YIELD_FOR: Duration = Duration::from_millis(20);
+const CROWDED_YIELD_FOR: Duration = Duration::from_millis(1);
 /// MPI cannot wake a thread, and makes progress only inside its calls.
 const NAP: Duration = Duration::from_micros(50);
 
@@ -18,7 +20,7 @@ impl Waiting {
         let idle = self.idle_since.get_or_insert_with(Instant::now).elapsed();
         if idle < SPIN_FOR && !crowded {
             std::hint::spin_loop();
-        } else if idle < YIELD_FOR {
+        } else if idle < if crowded { CROWDED_YIELD_FOR } else { YIELD_FOR } {
             std::thread::yield_now();
         } else {
             std::thread::park_timeout(NAP);

@@ -46,6 +46,11 @@ impl Extent {
     pub fn union(self, other: Self) -> Self {
         Self { length: self.length.max(other.length), bits: self.bits.max(other.bits) }
     }
+
+    /// Says whether it grew.
+    fn include(&mut self, other: Self) -> bool {
+        std::mem::replace(self, self.union(other)) != *self
+    }
 }
 
 /// An extent for each variable. Those of transient variables are empty.
@@ -70,9 +75,7 @@ impl Extents {
     pub fn include(&mut self, model: &Model, state: &[i64]) -> bool {
         let mut grew = false;
         for id in stored_variables(model) {
-            let extent = &mut self.0[id.index()];
-            let union = extent.union(Extent::of(model.variable(id), &state[model.cells(id)]));
-            grew |= std::mem::replace(extent, union) != union;
+            grew |= self.0[id.index()].include(Extent::of(model.variable(id), &state[model.cells(id)]));
         }
         grew
     }
@@ -86,9 +89,7 @@ impl Extents {
             let bits = bits_of(encode(model.variable(id), value));
             let length = if bits == 0 { 0 } else { (cell - model.cells(id).start) as u32 + 1 };
             if u64::from(length) * u64::from(bits) <= MOST_SCRATCH_BITS {
-                let extent = &mut self.0[id.index()];
-                let union = extent.union(Extent { length, bits });
-                grew |= std::mem::replace(extent, union) != union;
+                grew |= self.0[id.index()].include(Extent { length, bits });
             }
         }
         grew
@@ -104,7 +105,7 @@ impl Extents {
 
     pub fn include_words(&mut self, words: &[u64]) {
         for (extent, &word) in self.0.iter_mut().zip(words) {
-            *extent = extent.union(Extent { length: (word >> 32) as u32, bits: word as u32 });
+            extent.include(Extent { length: (word >> 32) as u32, bits: word as u32 });
         }
     }
 }

@@ -12,7 +12,7 @@ pub enum Execution {
     #[default]
     Adaptive,
     Interpreted,
-    /// Compile at once and after each widening, starting from the narrowest layout.
+    /// Compile at once, starting from the narrowest layout, and again after every other widening.
     Compiled,
 }
 

@@ -109,6 +109,11 @@ impl<'m> Layout<'m> {
         })
     }
 
+    /// For each word, the bits that no field has.
+    pub fn free_bits(&self) -> Vec<u64> {
+        (0..self.words()).map(|word| !low_mask(self.used.get(word).copied().unwrap_or(0))).collect()
+    }
+
     pub fn extents(&self) -> &Extents {
         &self.extents
     }

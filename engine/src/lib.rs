@@ -17,6 +17,7 @@
 
 mod actions;
 mod compile;
+mod dispatch;
 mod explore;
 mod extents;
 mod finder;
@@ -24,7 +25,6 @@ mod goals;
 mod layout;
 mod merging;
 mod ownership;
-mod router;
 mod sampling;
 mod search;
 mod shard;

@@ -7,15 +7,25 @@ const BUCKET_BITS: u32 = 24;
 /// The words' weights are its powers.
 const BASE: u64 = 0x9E37_79B9_7F4A_7C15;
 
-/// It only has to deal evenly, which takes half the work of a hash that tells states apart. A bit moves only those
+/// Its top bits only have to spread evenly, which takes half the work of a hash that tells states apart. A bit moves only those
 /// above it, but layouts fill words from the lowest. Zero words at the end do not count, so a state keeps its owner when
 /// all states grow by a word.
 #[inline(always)]
-pub(crate) fn owner(state: &[u64], workers: usize) -> WorkerId {
+pub(crate) fn weighted_sum(state: &[u64]) -> u64 {
     let (mut sum, mut weight) = (0u64, BASE);
     for word in state {
         (sum, weight) = (sum.wrapping_add(word.wrapping_mul(weight)), weight.wrapping_mul(BASE));
     }
+    sum
+}
+
+#[inline(always)]
+pub(crate) fn owner(state: &[u64], workers: usize) -> WorkerId {
+    owner_of_sum(weighted_sum(state), workers)
+}
+
+#[inline(always)]
+pub(crate) fn owner_of_sum(sum: u64, workers: usize) -> WorkerId {
     let bucket = sum >> (u64::BITS - BUCKET_BITS);
     WorkerId(((bucket * workers as u64) >> BUCKET_BITS) as u32)
 }

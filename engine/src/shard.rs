@@ -102,11 +102,22 @@ impl<'g> Shard<'g> {
         }
     }
 
+    /// Receives bare states, and lists the places of the new ones, counted from `first`. On disk it cannot tell, and
+    /// lists none.
+    pub fn receive_telling(&mut self, states: &[u64], first: u16, new: &mut Vec<u16>) {
+        new.clear();
+        let has_room = self.has_room_for(states.len() / self.states.words());
+        match &mut self.states {
+            States::Table(table) if has_room => table.insert_telling(states, |place| new.push(first + place as u16)),
+            _ => self.receive(states),
+        }
+    }
+
     /// Adds states that are known to be new, each followed by one word, and calls `added` with that and the state's
     /// number. [`end_adding`](Self::end_adding) must come before anything is received.
     pub fn add(&mut self, records: &[u64], mut added: impl FnMut(u64, u32)) {
         let words = self.states.words();
-        if matches!(self.states, States::Table(_)) && !self.has_room_for(records.len() / (words + 1)) {
+        if !self.is_spilled() && !self.has_room_for(records.len() / (words + 1)) {
             self.make_room();
         }
         for record in records.chunks_exact(words + 1) {
@@ -150,27 +161,42 @@ impl<'g> Shard<'g> {
         !self.has_room_for(3 * self.slice())
     }
 
+    /// Likewise for the table, beside so many bytes and what those grow by in a superstep. On disk, it always is.
+    pub fn is_tight_beside(&self, bytes: usize) -> bool {
+        let growth = 4 * self.slice() * self.states.words() * size_of::<u64>();
+        !self.has_table_room_for(3 * self.slice(), bytes + growth)
+    }
+
+    pub fn is_spilled(&self) -> bool {
+        !matches!(self.states, States::Table(_))
+    }
+
     /// Whether the index would have to be rebuilt for so many more states.
     pub fn outgrows_index(&self, more: usize) -> bool {
         matches!(&self.states, States::Table(table) if more > table.spare_entries())
     }
 
-    /// Rebuilds it ahead of need, if there is room for that.
-    pub fn grow_index(&mut self) {
-        if let States::Table(table) = &mut self.states {
-            let more = table.spare_entries() + 1;
-            if self.room.is_none_or(|room| table.bytes_with(more) <= room.memory) {
-                table.reserve(more.min(StateTable::MAX_STATES - table.len()));
-            }
+    /// Rebuilds it ahead of need, if there is room for that beside so many bytes.
+    pub fn grow_index(&mut self, beside: usize) {
+        let States::Table(table) = &self.states else { return };
+        let more = (table.spare_entries() + 1).min(StateTable::MAX_STATES - table.len());
+        if self.has_table_room_for(more, beside)
+            && let States::Table(table) = &mut self.states
+        {
+            table.reserve(more);
         }
     }
 
     fn has_room_for(&self, arrivals: usize) -> bool {
-        match (self.room, &self.states) {
-            (Some(room), States::Table(table)) => table.bytes_with(arrivals) <= room.memory,
-            (_, States::Spilled(set)) => set.has_room_for(arrivals),
-            _ => true,
+        match &self.states {
+            States::Spilled(set) => set.has_room_for(arrivals),
+            _ => self.has_table_room_for(arrivals, 0),
         }
+    }
+
+    fn has_table_room_for(&self, arrivals: usize, beside: usize) -> bool {
+        let States::Table(table) = &self.states else { return false };
+        self.room.is_none_or(|room| table.bytes_with(arrivals) + beside <= room.memory)
     }
 
     #[cold]

@@ -59,6 +59,10 @@ pub(crate) struct Stepper<'m> {
     execution: Execution,
     backend: Backend,
     native: Option<Native>,
+    /// If the layout has been widened since `native` was compiled, the bits that were free then. The code still serves
+    /// the states that have none of them, which at first are nearly all.
+    unknown_bits: Vec<u64>,
+    has_unknown_bits: bool,
     /// Which nodes were last compiled.
     native_nodes: Vec<bool>,
     interpreter: Interpreter<'m>,
@@ -100,6 +104,8 @@ impl<'m> Stepper<'m> {
             execution,
             backend: Backend::default(),
             native: None,
+            unknown_bits: Vec::new(),
+            has_unknown_bits: false,
             native_nodes: vec![false; model.nodes.len()],
             interpreter,
             interpreting: (started.elapsed() / 2, Duration::ZERO),
@@ -114,9 +120,9 @@ impl<'m> Stepper<'m> {
         stepper
     }
 
-    /// Collective. Where tests have asked for native code, sees to it before any state is expanded.
+    /// Collective. Where tests have asked for native code, sees to it at the start and after every other widening.
     pub fn compile_if_promised(&mut self, worker: &mut Worker) {
-        if self.execution == Execution::Compiled {
+        if self.execution == Execution::Compiled && self.layouts.len() % 2 == 1 {
             self.compile(worker);
         }
     }
@@ -132,10 +138,15 @@ impl<'m> Stepper<'m> {
 
     /// Only while no successors are held.
     pub fn widen(&mut self) {
+        if self.unknown_bits.is_empty() {
+            self.unknown_bits = self.layout.free_bits();
+        }
         self.layout.widen(&self.needed);
         self.layouts.push(self.needed.to_words());
-        self.state.resize(self.layout.words(), 0);
-        self.native = None;
+        if self.layout.words() > self.state.len() {
+            self.state.resize(self.layout.words(), 0);
+            self.native = None;
+        }
     }
 
     /// Takes the layout that another stepper had. Only before anything is expanded.
@@ -180,6 +191,10 @@ impl<'m> Stepper<'m> {
     #[inline(always)]
     fn reload(&mut self, width: impl Width) {
         if let Some(native) = &mut self.native {
+            if !self.unknown_bits.is_empty() {
+                let words = self.state[..width.words()].iter().zip(&self.unknown_bits);
+                self.has_unknown_bits = words.fold(0, |bits, (word, unknown)| bits | word & unknown) != 0;
+            }
             let (state, rest) = native.source().split_at_mut(width.words());
             state.copy_from_slice(&self.state[..width.words()]);
             match rest {
@@ -195,16 +210,21 @@ impl<'m> Stepper<'m> {
         &self.state
     }
 
+    #[inline(always)]
+    fn code_for_state(&mut self) -> Option<&mut Native> {
+        self.native.as_mut().filter(|_| !self.has_unknown_bits)
+    }
+
     /// The value of a probe in the loaded state, unless it faults.
     #[inline(always)]
     pub fn probe(&mut self, probe: usize) -> Option<i64> {
-        self.native.as_mut().and_then(|native| native.probe(probe)).or_else(|| self.interpret_probe(probe))
+        self.code_for_state().and_then(|native| native.probe(probe)).or_else(|| self.interpret_probe(probe))
     }
 
     /// Adds the successors of the loaded state to those held. Afterwards, it can be probed only if it has none.
     #[inline(always)]
     pub fn expand(&mut self) -> Expansion {
-        match self.native.as_mut().and_then(Native::expand) {
+        match self.code_for_state().and_then(Native::expand) {
             Some(steps) => Expansion {
                 has_steps: steps.has_successors,
                 fails_assertion: steps.may_fail_assertion && self.confirms_assertions && self.fails_assertion(),
@@ -235,7 +255,8 @@ impl<'m> Stepper<'m> {
     pub fn is_compiling_due(&mut self) -> bool {
         match self.execution {
             Execution::Adaptive if self.interpreting.0 > self.interpreting.1 => {
-                let has_news = self.native.is_none() || self.wanted_nodes() != self.native_nodes;
+                let has_news =
+                    self.native.is_none() || !self.unknown_bits.is_empty() || self.wanted_nodes() != self.native_nodes;
                 if !has_news {
                     self.interpreting.0 = Duration::ZERO;
                 }
@@ -279,6 +300,7 @@ impl<'m> Stepper<'m> {
             wanted: &self.native_nodes,
         };
         self.native = Some(compile(worker, &mut self.backend, &source));
+        (self.unknown_bits, self.has_unknown_bits) = (Vec::new(), false);
         memory::release_freed();
         self.interpreting = (Duration::ZERO, gathered.elapsed());
         self.compile_time += started.elapsed();

@@ -61,6 +61,11 @@ impl<T: Pod> HugeVec<T> {
         self.length = 0;
     }
 
+    /// The most memory that it takes until it grows past that.
+    pub fn mapped_bytes(&self) -> usize {
+        self.map.len()
+    }
+
     fn mapping_size(length: usize) -> usize {
         let bytes = length.checked_mul(size_of::<T>()).expect("a size fits a word").max(1);
         bytes.next_multiple_of(if bytes > HUGE_PAGE / 2 { HUGE_PAGE } else { PAGE })

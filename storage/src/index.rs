@@ -8,6 +8,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use wide::u8x16;
 
+use crate::memory::PAGE;
 use crate::{HugeVec, prefetch};
 
 const LEAST_LINES: usize = 64;
@@ -107,7 +108,10 @@ impl Index {
         self.room = numbers;
         let (shape, lines) = Shape::fitting(&self.room);
         bytemuck::fill_zeroes(&mut self.lines);
-        self.lines.grow(lines.saturating_sub(self.lines.len()));
+        // A page that is read first is mapped twice, and the second time interrupts every other thread.
+        for page in self.lines.grow(lines.saturating_sub(self.lines.len())).chunks_mut(PAGE / size_of::<Line>()) {
+            page[0] = Line::zeroed();
+        }
         self.shape = shape;
     }
 

@@ -97,7 +97,13 @@ impl StateTable {
     /// record and the state's number. Much faster than one by one, as the cache misses overlap.
     pub fn insert_batch(&mut self, batch: &[u64], stride: usize, inserted: impl FnMut(&[u64], u32)) {
         self.reserve(batch.len() / stride);
-        with_width!(self.words(), |width| self.insert_pipelined(width, batch, stride, inserted));
+        with_width!(self.words(), |width| self.insert_pipelined(width, batch, stride, inserted, |_| {}));
+    }
+
+    /// Likewise for bare states, and calls `added` with the place in the batch of each that is new.
+    pub fn insert_telling(&mut self, states: &[u64], added: impl FnMut(usize)) {
+        self.reserve(states.len() / self.words());
+        with_width!(self.words(), |width| self.insert_pipelined(width, states, width.words(), |_, _| {}, added));
     }
 
     #[inline(never)]
@@ -107,11 +113,13 @@ impl StateTable {
         batch: &[u64],
         stride: usize,
         mut inserted: impl FnMut(&[u64], u32),
+        mut added: impl FnMut(usize),
     ) {
         let (count, words) = (batch.len() / stride, width.words());
         let state = |position: usize| &batch[position * stride..][..words];
         if self.length == 0 && count > 0 {
             self.insert_hashed(hash_state(state(0)), state(0));
+            added(0);
         }
         let (mut hashes, mut numbers, mut doubtful) = ([0; RING], [0; RING], [0; STRETCH]);
         let lead = LEAD.min(count);
@@ -137,7 +145,11 @@ impl StateTable {
                 turn += 1;
             }
             for &position in &doubtful[..doubts] {
+                let fresh = self.length;
                 numbers[position % RING] = self.insert_hashed(hashes[position % RING], state(position));
+                if self.length != fresh {
+                    added(position);
+                }
             }
             for position in done..end {
                 inserted(

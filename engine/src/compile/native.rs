@@ -11,8 +11,9 @@ use super::frame::{FrameShape, GIVEN_UP};
 
 /// Nested calls, each of which takes a few hundred bytes of stack. Deeper steps are interpreted.
 const MAX_DEPTH: u64 = 20_000;
-/// Words for successors. A state that has more is interpreted.
-const OUTPUT_WORDS: usize = 1 << 18;
+/// Words for successors. A state that has more is interpreted. They fill less than a huge page, which would be cleared
+/// whole for the few that are used.
+const OUTPUT_WORDS: usize = 7 << 15;
 
 type Function = unsafe extern "C" fn(frame: *mut u64, output: *mut u64, depth: u64) -> u64;
 

@@ -1,4 +1,4 @@
-//! A worker's part of a slice: it expands its own states, then borrowed ones, and sends the successors off in batches.
+//! A worker's part of a slice: it expands its share of the level, then borrowed states, and sends the successors off in batches.
 
 use statemill_checkpoint::Checkpoints;
 use statemill_cluster::Worker;
@@ -34,40 +34,57 @@ impl Search<'_, '_, '_> {
         let is_asked = cfg!(debug_assertions) && !self.level_ends.len().is_multiple_of(3);
         let (mut loans, mut batch_states) = (lends.then(|| Loans::open(is_asked)), LEAST_LOAN);
         let most_lent = MOST_LOAN_WORDS.div_ceil(width.words());
-        while self.expanded < end && !allowance.is_spent() {
+        while self.unexpanded(end) > 0 && !allowance.is_spent() {
             if let Some(loans) = &mut loans {
-                let left = (end - self.expanded) as usize;
+                let left = self.unexpanded(end);
                 let spare = (left / LOAN_SHARE).min(batch_states * allowance.batches_to_lend());
                 if loans.is_asked() && spare >= LEAST_LOAN.min(batch_states) {
-                    self.lend(width, worker, loans, spare.min(most_lent) as u32);
+                    self.lend(width, worker, loans, spare.min(most_lent));
                 } else if left <= batch_states {
                     loans.ask(worker);
                 }
             }
-            batch_states = self.expand_own(width, self.expanded..end, allowance.batch_words);
-            self.expanded += batch_states as u32;
+            batch_states = self.expand_next(width, end, allowance.batch_words);
             self.send_successors(width, worker);
-            if self.expanded < end || lends {
+            if self.unexpanded(end) > 0 || lends {
                 self.pause(worker, checkpoints, &mut allowance, loans.as_mut());
             }
         }
         if let Some(loans) = &mut loans {
-            loans.close(worker, self.expanded < end);
+            loans.close(worker, self.unexpanded(end) > 0);
             self.borrow(width, worker, checkpoints, &mut allowance, loans);
         }
-        self.router.empty(worker, &mut self.shard);
+        self.dispatcher.empty(worker, &mut self.shard, width);
     }
 
-    /// Expands the states that were put off, now that the layout has room for their successors.
-    pub(super) fn expand_put_off(&mut self, worker: &mut Worker) {
-        let (width, put_off) = (AnyWidth(self.shard.states.words()), std::mem::take(&mut self.put_off));
-        let mut left = &put_off[..];
-        while !left.is_empty() {
-            left = &left[self.expand_own(width, left.iter().copied(), BATCH_WORDS)..];
-            self.send_successors(width, worker);
-            worker.poll(|records| self.shard.receive(records));
+    /// Makes a batch of successors, and gives the number of states that it took.
+    fn expand_next(&mut self, width: impl Width, end: u32, batch_words: usize) -> usize {
+        let Some(mut frontier) = self.frontier.take() else {
+            let count = self.expand_own(width, self.expanded..end, batch_words);
+            self.expanded += count as u32;
+            return count;
+        };
+        let count = self.expand_unnumbered(width, frontier.unexpanded(), batch_words);
+        frontier.advance(count);
+        self.frontier = Some(frontier);
+        count
+    }
+
+    /// Expands the states that were put off when they had `earlier_words`, now that their successors have room.
+    pub(super) fn expand_put_off(&mut self, worker: &mut Worker, earlier_words: usize) {
+        let (width, numbers) = (AnyWidth(self.shard.states.words()), std::mem::take(&mut self.put_off));
+        let mut states = Vec::new();
+        for state in std::mem::take(&mut self.put_off_states).chunks_exact(earlier_words) {
+            states.extend(state.iter().chain(std::iter::repeat(&0)).take(width.words()));
         }
-        self.router.empty(worker, &mut self.shard);
+        let (mut numbers, mut states) = (&numbers[..], &states[..]);
+        while !numbers.is_empty() || !states.is_empty() {
+            numbers = &numbers[self.expand_own(width, numbers.iter().copied(), BATCH_WORDS)..];
+            states = &states[self.expand_unnumbered(width, states, BATCH_WORDS) * width.words()..];
+            self.send_successors(width, worker);
+            self.dispatcher.poll(worker, &mut self.shard);
+        }
+        self.dispatcher.empty(worker, &mut self.shard, width);
     }
 
     /// Between two batches.
@@ -78,28 +95,33 @@ impl Search<'_, '_, '_> {
         allowance: &mut Allowance,
         loans: Option<&mut Loans>,
     ) {
-        worker.poll(|records| self.shard.receive(records));
+        self.dispatcher.poll(worker, &mut self.shard);
         allowance.spend_batch();
         let has_lender_stopped = loans.is_some_and(|loans| {
             loans.listen(worker);
             loans.has_lender_stopped()
         });
-        if has_lender_stopped || checkpoints.is_due() || self.stepper.is_compiling_due() {
+        if has_lender_stopped || self.dispatcher.is_clogged() || checkpoints.is_due() || self.stepper.is_compiling_due()
+        {
             allowance.end();
         }
     }
 
-    /// The states are inspected here, where their atoms are kept.
-    fn lend(&mut self, width: impl Width, worker: &mut Worker, loans: &mut Loans, count: u32) {
-        loans.lend(worker, self.expanded, |states| {
-            for number in self.expanded..self.expanded + count {
+    /// Numbered states are inspected here, where their atoms are kept.
+    fn lend(&mut self, width: impl Width, worker: &mut Worker, loans: &mut Loans, count: usize) {
+        self.lent_states += count as u64;
+        if let Some(frontier) = &mut self.frontier {
+            return loans.lend(worker, 0, |states| states.extend_from_slice(frontier.split_off(count)));
+        }
+        let first = self.expanded;
+        self.expanded += count as u32;
+        loans.lend(worker, first, |states| {
+            for number in first..self.expanded {
                 self.stepper.load(width, &self.shard.states, number, 0);
                 self.watch.inspect(&mut self.stepper, number);
                 states.extend_from_slice(&self.stepper.state()[..width.words()]);
             }
         });
-        self.expanded += count;
-        self.lent_states += u64::from(count);
     }
 
     fn borrow(
@@ -118,9 +140,11 @@ impl Search<'_, '_, '_> {
         ask(worker, loans, allowance);
         loop {
             if loans.is_asking() {
-                self.router.empty(worker, &mut self.shard);
+                self.dispatcher.empty(worker, &mut self.shard, width);
             }
-            let Some(loan) = loans.take(worker, |records| self.shard.receive(records)) else { return };
+            let Some(loan) = loans.take(worker, |words| self.dispatcher.receive(&mut self.shard, words)) else {
+                return;
+            };
             // The next one travels while this one is worked off.
             ask(worker, loans, allowance);
             let mut done = 0;
@@ -132,37 +156,58 @@ impl Search<'_, '_, '_> {
         }
     }
 
-    /// Makes a batch of successors, and gives the number of states that it took.
     #[inline(never)]
     fn expand_own(&mut self, width: impl Width, numbers: impl Iterator<Item = u32>, batch_words: usize) -> usize {
-        let mut count = 0;
-        for number in numbers.take(BATCH_STATES) {
-            self.stepper.load(width, &self.shard.states, number, self.numbering.global(LocalId(number)).0);
-            self.watch.inspect(&mut self.stepper, number);
-            if !self.expand_loaded() {
-                self.put_off.push(number);
+        self.expand_batch(numbers, batch_words, |search, number| {
+            search.stepper.load(width, &search.shard.states, number, search.numbering.global(LocalId(number)).0);
+            search.watch.inspect(&mut search.stepper, number);
+            if !search.expand_loaded() {
+                search.put_off.push(number);
             }
-            count += 1;
-            if self.stepper.held_words() >= batch_words {
-                break;
-            }
-        }
-        count
+        })
     }
 
-    /// Likewise, for the states of a loan after the first `done`.
+    /// Such a search has no atoms or edges, so a tag only has to tell the states of a batch apart.
+    #[inline(never)]
+    fn expand_unnumbered(&mut self, width: impl Width, states: &[u64], batch_words: usize) -> usize {
+        self.expand_batch(states.chunks_exact(width.words()).zip(0..), batch_words, |search, (state, tag)| {
+            search.stepper.load_words(width, state, tag);
+            search.watch.inspect(&mut search.stepper, 0);
+            if !search.expand_loaded() {
+                search.put_off_states.extend_from_slice(state);
+            }
+        })
+    }
+
+    /// The states of a loan after the first `done`.
     #[inline(never)]
     fn expand_borrowed(&mut self, width: impl Width, worker: &Worker, loan: &Loan, done: usize, words: usize) -> usize {
-        let (lender, mut count) = (loans::lender(worker), 0);
-        for (number, state) in (loan.first..).zip(loan.states.chunks_exact(width.words())).skip(done).take(BATCH_STATES)
-        {
-            let id = self.numbering.global_at(lender, LocalId(number));
-            self.stepper.load_words(width, state, id.0);
-            if !self.expand_loaded() {
-                self.borrowed_put_off.push(number);
+        let (lender, states) = (loans::lender(worker), &loan.states[done * width.words()..]);
+        if self.frontier.is_some() {
+            return self.expand_unnumbered(width, states, words);
+        }
+        let numbered = states.chunks_exact(width.words()).zip(loan.first + done as u32..);
+        self.expand_batch(numbered, words, |search, (state, number)| {
+            search.stepper.load_words(width, state, search.numbering.global_at(lender, LocalId(number)).0);
+            if !search.expand_loaded() {
+                search.borrowed_put_off.push(number);
             }
+        })
+    }
+
+    /// Expands states until their successors fill `batch_words`, and gives the number that it took.
+    #[inline(always)]
+    fn expand_batch<State>(
+        &mut self,
+        states: impl Iterator<Item = State>,
+        batch_words: usize,
+        mut expand: impl FnMut(&mut Self, State),
+    ) -> usize {
+        let mut count = 0;
+        for state in states.take(BATCH_STATES) {
+            expand(self, state);
             count += 1;
-            if self.stepper.held_words() >= words {
+            if self.stepper.held_words() >= batch_words {
                 break;
             }
         }
@@ -180,10 +225,10 @@ impl Search<'_, '_, '_> {
     fn send_successors(&mut self, width: impl Width, worker: &mut Worker) {
         if self.merger.is_some() || self.labeller.is_some() {
             self.count_and_label(width);
-            return self.router.route(worker, &mut self.shard, width, &self.labelled);
+            return self.dispatcher.send(worker, &mut self.shard, width, &self.labelled);
         }
         self.transitions += (self.stepper.held_words() / self.stepper.record_words()) as u64;
-        self.stepper.drain(|records| self.router.route(worker, &mut self.shard, width, records));
+        self.stepper.drain(|records| self.dispatcher.send(worker, &mut self.shard, width, records));
     }
 
     /// Moves the successors to `labelled`, with the tags that the shard wants.

@@ -13,7 +13,7 @@ const CLOSED: u64 = 2;
 /// Closed with states left: the slice is over, and the borrower should end its own too.
 const STOPPED: u64 = 3;
 
-/// States with consecutive numbers.
+/// States with consecutive numbers, unless they are of a frontier.
 pub(super) struct Loan {
     pub first: u32,
     pub states: Vec<u64>,

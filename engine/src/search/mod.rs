@@ -6,6 +6,7 @@
 mod allowance;
 mod expanding;
 mod format;
+mod frontier;
 mod loans;
 mod news;
 mod resume;
@@ -19,18 +20,20 @@ use statemill_model::{Demand, Model};
 use statemill_storage::with_width;
 
 use crate::actions::{Labeller, Numberer};
+use crate::dispatch::{Dispatcher, MOST_FINDERS};
 use crate::merging::Merger;
 use crate::ownership::owner;
-use crate::router::Router;
 use crate::shard::{Shard, States};
 use crate::stepper::{Stepper, Tags};
 use crate::watch::{Watch, probes};
 use crate::{Goals, Interruption};
 use format::Parts;
+use frontier::Frontier;
 use news::News;
 
-/// Workers lend each other states after a slice of a level with at least so many for each. Tests take fewer.
-const LENDING_WIDTH: u64 = if cfg!(debug_assertions) { 2 } else { 2048 };
+/// After a level with so many states for each worker, they lend each other states and keep their finds. Both take
+/// messages that a thin level would wait for. Tests take fewer.
+const WIDE_LEVEL: u64 = if cfg!(debug_assertions) { 2 } else { 2048 };
 /// Workers' shares of the states are taken to differ by less than one part in so many.
 const EVENNESS: usize = 48;
 
@@ -46,7 +49,10 @@ pub(crate) struct Search<'m, 'g, 'l> {
     merger: Option<Merger>,
     /// Records whose announcements are being replaced by actions.
     labelled: Vec<u64>,
-    router: Router,
+    dispatcher: Dispatcher,
+    /// If there is one, it is expanded in place of this worker's own states of the level. All workers have one, or none.
+    frontier: Option<Frontier>,
+    may_keep_finds: bool,
     numbering: Numbering,
     /// The states below this number have been expanded or put off.
     expanded: u32,
@@ -54,6 +60,8 @@ pub(crate) struct Search<'m, 'g, 'l> {
     put_off: Vec<u32>,
     /// Those among the borrowed ones, until they are given back at the end of the slice.
     borrowed_put_off: Vec<u32>,
+    /// Those of a frontier, which have no numbers.
+    put_off_states: Vec<u64>,
     is_over: bool,
     /// The states of the latest slice's level and of the widest, at all workers.
     level_states: u64,
@@ -84,11 +92,15 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
             labeller,
             merger,
             labelled: Vec::new(),
-            router: Router::default(),
+            dispatcher: Dispatcher::default(),
+            frontier: None,
+            // An edge needs the number of its source.
+            may_keep_finds: (2..=MOST_FINDERS).contains(&worker.count()) && tags == Tags::None,
             numbering: Numbering::new(worker),
             expanded: 0,
             put_off: Vec::new(),
             borrowed_put_off: Vec::new(),
+            put_off_states: Vec::new(),
             is_over: false,
             level_states: 0,
             widest_level: 1,
@@ -154,56 +166,71 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
         self.watch.reserve(end as usize);
         self.stepper.confirms_assertions = self.watch.seeks_assertion();
         // An action's number means something only at the worker of the edge's source.
-        let lends =
-            worker.count() > 1 && self.labeller.is_none() && self.level_states >= LENDING_WIDTH * worker.count() as u64;
+        let lends = worker.count() > 1 && self.labeller.is_none() && self.is_level_wide(worker);
         with_width!(self.shard.states.words(), |width| self.expand_slice(width, worker, checkpoints, end, lends));
-        self.report(worker);
+        self.report(worker, end);
 
         // Levels widen, and some of this slice's arrivals are still to come.
         let expected = (2 * (end - start) as usize).min(self.shard.slice()) + known / EVENNESS;
         let own = News {
             level_states: (end - start).into(),
-            has_unexpanded: self.expanded < end,
+            has_unexpanded: self.unexpanded(end) > 0,
             wants_room: self.stepper.wants_room(),
             has_demands: !self.stepper.demands.is_empty(),
             has_candidates: self.watch.has_candidates(),
             is_tight: self.shard.is_tight(),
             is_index_tight: worker.count() > 1 && self.shard.outgrows_index(expected),
+            is_frontier_a_burden: self.is_frontier_a_burden(),
             is_checkpoint_due: checkpoints.is_due(),
             is_compiling_due: self.stepper.is_compiling_due(),
         };
-        let news = own.share(worker, |records| self.shard.receive(records));
+        let news = own.share(worker, |words| self.dispatcher.receive(&mut self.shard, words));
+        if !news.has_unexpanded {
+            self.expanded = end;
+        }
+        if news.is_frontier_a_burden {
+            self.leave_to_owners(news.has_unexpanded);
+        }
         if lends && news.wants_room {
             self.put_off.extend(loans::give_back(worker, std::mem::take(&mut self.borrowed_put_off)));
             self.put_off.sort();
         }
         // One that rebuilt its index alone would hold up the others, and then be held up by each of them.
         if news.is_index_tight && self.shard.outgrows_index(expected + known / EVENNESS) {
-            self.shard.grow_index();
+            self.shard.grow_index(self.frontier_bytes());
         }
         self.level_states = news.level_states;
         news
+    }
+
+    fn is_level_wide(&self, worker: &Worker) -> bool {
+        self.level_states >= WIDE_LEVEL * worker.count() as u64
+    }
+
+    /// How many states this worker has yet to expand of the level that ends at `end`.
+    fn unexpanded(&self, end: u32) -> usize {
+        self.frontier.as_ref().map_or((end - self.expanded) as usize, Frontier::len)
     }
 
     fn end_level(&mut self, worker: &mut Worker, news: &News) {
         if news.wants_room {
             self.widen(worker);
         }
-        assert!(self.put_off.is_empty(), "a level ends with all its states expanded");
+        assert!(self.put_off.is_empty() && self.put_off_states.is_empty(), "a level ends with all its states expanded");
         if news.has_candidates {
             self.watch.settle(worker, self.level_ends.len() - 1, self.shard.states.words());
         }
         self.shard.sift();
-        self.is_over = news.level_states == 0 || self.watch.is_satisfied();
-        if news.level_states == 0 {
+        self.is_over = self.level_states == 0 || self.watch.is_satisfied();
+        if self.level_states == 0 {
             self.level_ends.pop();
-        } else if !self.is_over {
-            self.begin_level();
         }
+        if self.is_over { self.leave_to_owners(false) } else { self.begin_level(worker) }
     }
 
     /// Levels tend to rise and fall like a bell, whose rest is about the square of the height that it has kept.
-    fn begin_level(&mut self) {
+    fn begin_level(&mut self, worker: &mut Worker) {
+        self.advance_frontier(worker, self.shard.states.len() - self.expanded as usize);
         self.level_ends.push(self.shard.states.len() as u32);
         self.widest_level = self.widest_level.max(self.level_states);
         if let States::Table(table) = &mut self.shard.states {
@@ -225,22 +252,24 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
         }
         self.stepper.widen();
         self.stepper.compile_if_promised(worker);
-        let words = self.stepper.layout.words();
-        if words > self.shard.states.words() {
+        let (earlier_words, words) = (self.shard.states.words(), self.stepper.layout.words());
+        if words > earlier_words {
+            self.dispatcher.widen(worker, &mut self.shard, words);
             self.shard.widen(words);
         }
-        self.expand_put_off(worker);
-        worker.finish([], |records| self.shard.receive(records));
+        self.expand_put_off(worker, earlier_words);
+        worker.finish([], |words| self.dispatcher.receive(&mut self.shard, words));
     }
 
-    fn report(&self, worker: &Worker) {
+    fn report(&self, worker: &Worker, end: u32) {
         let seen = self.shard.states.len();
+        let expanded = (end as usize).saturating_sub(self.unexpanded(end));
         // All workers have nearly the same share.
-        let (states, waiting) = (seen * worker.count(), (seen - self.expanded as usize) * worker.count());
+        let (states, waiting) = (seen * worker.count(), (seen - expanded) * worker.count());
         worker.report_frontier(waiting as u64);
-        worker.report(Some(f64::from(self.expanded) / seen.max(1) as f64), || {
+        worker.report(Some(expanded as f64 / seen.max(1) as f64), || {
             let about = if worker.count() > 1 { "about " } else { "" };
-            let place = if matches!(self.shard.states, States::Table(_)) { "" } else { " on disk" };
+            let place = if self.shard.is_spilled() { " on disk" } else { "" };
             format!("level {}, {about}{states} states{place}, {waiting} to expand", self.level_ends.len() - 1)
         });
     }

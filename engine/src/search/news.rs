@@ -16,12 +16,13 @@ pub(super) struct News {
     pub has_candidates: bool,
     pub is_tight: bool,
     pub is_index_tight: bool,
+    pub is_frontier_a_burden: bool,
     pub is_checkpoint_due: bool,
     pub is_compiling_due: bool,
 }
 
 impl News {
-    fn flags(&mut self) -> [&mut bool; 8] {
+    fn flags(&mut self) -> [&mut bool; 9] {
         [
             &mut self.has_unexpanded,
             &mut self.wants_room,
@@ -29,6 +30,7 @@ impl News {
             &mut self.has_candidates,
             &mut self.is_tight,
             &mut self.is_index_tight,
+            &mut self.is_frontier_a_burden,
             &mut self.is_checkpoint_due,
             &mut self.is_compiling_due,
         ]

@@ -15,11 +15,16 @@ impl Search<'_, '_, '_> {
         self.shard.sift();
         self.shard.edges.iter_mut().for_each(GraphBuilder::mark);
         let is_leader = worker.is_leader();
-        checkpoints.note(crate::EXPLORED, &worker.sum([self.shard.states.len() as u64, self.transitions]));
+        checkpoints.note(crate::EXPLORED, &worker.sum([self.shard.states.len() as u64, self.saved_transitions()]));
         if let Some(description) = checkpoints.save(worker, &self.section, |draft| self.write(draft, is_leader))? {
             self.saved = description.parts;
         }
         Ok(())
+    }
+
+    /// Those of the states below `expanded`, which moves past a frontier only when all of that is done.
+    fn saved_transitions(&self) -> u64 {
+        self.frontier.as_ref().map_or(self.transitions, |frontier| frontier.earlier_transitions)
     }
 
     fn write(&self, draft: &mut Draft, is_leader: bool) -> io::Result<Description> {
@@ -49,7 +54,7 @@ impl Search<'_, '_, '_> {
             has_all_edges: true,
             marks,
             stages: stage_ends.len(),
-            transitions: self.transitions,
+            transitions: self.saved_transitions(),
             is_over: self.is_over,
             layouts: if is_leader { self.stepper.layouts.clone() } else { Vec::new() },
             needed: self.stepper.needed.to_words(),

@@ -14,7 +14,7 @@ use statemill_model::{BinaryOp, Cell, Demand, Expr, Model, ModelBuilder, NodeId,
 use crate::labels::{announcing_model, edges_and_names};
 use crate::naive;
 use crate::random_model::Generator;
-use crate::search::{all_goals, check_whole_space};
+use crate::search::{all_goals, check_whole_space, wide_model};
 
 fn random_room(random: &mut Rng, work_dir: &Path) -> Option<Room> {
     random
@@ -80,6 +80,28 @@ fn a_search_that_spills_and_stops_finds_what_the_naive_one_finds() {
         (all_stops, spilled) = (all_stops + stops, spilled + u32::from(disk_bytes > 0));
     }
     assert!(all_stops > 40 && spilled > 5, "only {all_stops} stops and {spilled} spills");
+}
+
+#[test]
+fn owners_take_over_a_level_from_its_finders_at_a_stop_or_when_room_is_short() {
+    let (model, probes) = wide_model();
+    let states = naive::search(&model, 7000).unwrap();
+    let goals = Goals { execution: Execution::Compiled, ..all_goals(&model, &probes, &states, false) };
+    let mut random = Rng::with_seed(1);
+    for step in 0..24 {
+        let folder = tempfile::tempdir().unwrap();
+        let room = Some(Room { memory: 20_000 + step * 6000, work_dir: folder.path().into() });
+        let goals = Goals { room, ..goals.clone() };
+        let look = |worker: &mut Worker, found: &mut Exploration, _: &[String]| {
+            check_whole_space(worker, &model, &goals, &states, found);
+        };
+        let mut run = |drill| launch(TEST_LAYOUTS[random.usize(1..4)], (&model, &goals), (folder.path(), drill), &look);
+        if step % 2 == 1 {
+            let stopped = run(Drill { due_every: 10 + step as u64, stop_at_save: Some(2) });
+            assert!(matches!(stopped, Err(Interruption::Halted(Halt::Stopped(_)))));
+        }
+        assert_eq!(run(NEVER), Ok(()));
+    }
 }
 
 #[test]

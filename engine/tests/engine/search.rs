@@ -152,29 +152,39 @@ fn an_early_stop_is_the_same_on_any_number_of_workers() {
     }
 }
 
-/// Its levels are so wide that workers lend states, and its counters outgrow their fields in the widest of them.
-#[test]
-fn borrowed_states_are_judged_and_put_off_like_any_other() {
+/// Four counters, with probes. Its levels are so wide that workers lend states and keep their finds. In those the
+/// counters outgrow their fields, and the states their words.
+pub fn wide_model() -> (Model, [Expr; 2]) {
     let mut builder = ModelBuilder::default();
-    let cells = ["w", "x", "y", "z"].map(|name| Cell::scalar(builder.variable(Variable::scalar(name, 0, 255))));
+    let mut cell = |name: String, max| Cell::scalar(builder.variable(Variable::scalar(name, 0, max)));
+    let cells = [0, 1, 2, 3].map(|index| (cell(format!("x{index}"), 255), cell(format!("flag{index}"), 1 << 40)));
     let compare = |op, cell: &Cell, value| Expr::binary(op, cell.load(), Expr::Const(value));
-    let count = |cell: &Cell| {
-        let step = Statement::Assign(cell.clone(), Expr::binary(BinaryOp::Add, cell.load(), Expr::Const(1)));
-        builder.rule(None, compare(BinaryOp::Less, cell, 8), vec![step], NodeId::DONE)
+    let count = |((counter, flag), height): (&(Cell, Cell), i64)| {
+        let step = Statement::Assign(counter.clone(), compare(BinaryOp::Add, counter, 1));
+        let raised = Expr::binary(BinaryOp::Multiply, compare(BinaryOp::Equal, counter, height), Expr::Const(1 << 40));
+        let effect = vec![step, Statement::Assign(flag.clone(), raised)];
+        builder.rule(None, compare(BinaryOp::Less, counter, 8), effect, NodeId::DONE)
     };
-    let rules = Vec::from_iter(cells.iter().map(count));
+    let rules = Vec::from_iter(cells.iter().zip([3, 5, 6, 7]).map(count));
     let root = builder.each(rules);
-    let model = builder.finish(root, Expr::FALSE);
-    let product = Expr::binary(BinaryOp::Multiply, cells[1].load(), cells[2].load());
-    let probes = [compare(BinaryOp::Less, &cells[0], 7), Expr::binary(BinaryOp::Less, product, Expr::Const(40))];
+    let product = Expr::binary(BinaryOp::Multiply, cells[1].0.load(), cells[2].0.load());
+    let probes = [compare(BinaryOp::Less, &cells[0].0, 7), Expr::binary(BinaryOp::Less, product, Expr::Const(40))];
+    (builder.finish(root, Expr::FALSE), probes)
+}
+
+#[test]
+fn borrowed_and_found_states_are_judged_and_put_off_like_any_other() {
+    let (model, probes) = wide_model();
     let states = naive::search(&model, 7000).unwrap();
-    let goals = Goals { execution: Execution::Compiled, ..all_goals(&model, &probes, &states, true) };
-    for (ranks, threads) in [(1, 2), (2, 1), (3, 2)] {
-        simulate(ranks, threads, |worker| {
-            let mut found = explore(worker, &model, &goals).unwrap();
-            assert!(found.lent_states > 0 || !cfg!(debug_assertions), "tests lend whatever the timing");
-            check_whole_space(worker, &model, &goals, &states, &mut found);
-        });
+    for has_graph in [true, false] {
+        let goals = Goals { execution: Execution::Compiled, ..all_goals(&model, &probes, &states, has_graph) };
+        for (ranks, threads) in [(1, 2), (2, 1), (3, 2)] {
+            simulate(ranks, threads, |worker| {
+                let mut found = explore(worker, &model, &goals).unwrap();
+                assert!(found.lent_states > 0 || !cfg!(debug_assertions), "tests lend whatever the timing");
+                check_whole_space(worker, &model, &goals, &states, &mut found);
+            });
+        }
     }
 }
 

@@ -17,7 +17,7 @@ const ALL_WORDS: usize = 1 << 15;
 const MOST_TRAY_WORDS: usize = 1 << 11;
 
 #[derive(Default)]
-pub(crate) struct Router {
+pub(super) struct Router {
     trays: Vec<u64>,
     /// A power of two.
     tray_words: usize,

@@ -1,0 +1,110 @@
+//! The way of successors from the worker that made them to the shards of their owners.
+
+mod bundle;
+mod inquiries;
+mod router;
+mod sieve;
+
+use statemill_cluster::Worker;
+use statemill_storage::{HugeVec, Width};
+
+use crate::shard::Shard;
+use crate::stepper::Tags;
+pub(crate) use bundle::MOST_WORKERS as MOST_FINDERS;
+use inquiries::Inquiries;
+use router::Router;
+use sieve::Sieve;
+
+/// How many states of `words` words go to a table at once. It probes long batches best, while they stay in the cache.
+fn batch_states(words: usize) -> usize {
+    if cfg!(debug_assertions) { 4 } else { (4096 / words).clamp(1, 1024) }
+}
+
+#[derive(Default)]
+pub(crate) struct Dispatcher {
+    sieve: Sieve,
+    /// It starts with `sifted_words` that have passed the sieve.
+    sifted: Vec<u64>,
+    sifted_words: usize,
+    router: Router,
+    /// In the place of `sifted` and the router, while finds are kept. All workers have them, or none.
+    inquiries: Option<Inquiries>,
+}
+
+impl Dispatcher {
+    /// The records may get longer only after [`empty`](Self::empty).
+    #[inline]
+    pub fn send(&mut self, worker: &mut Worker, shard: &mut Shard, width: impl Width, records: &[u64]) {
+        if let Some(inquiries) = &mut self.inquiries {
+            return inquiries.add(worker, shard, width, &mut self.sieve, records);
+        }
+        // An edge must arrive even if its target has.
+        if shard.tags != Tags::None {
+            return self.router.route(worker, shard, width, records);
+        }
+        self.sifted.resize(self.sifted.len().max(self.sifted_words + records.len()), 0);
+        self.sifted_words += self.sieve.sift(width, records, &mut self.sifted[self.sifted_words..]);
+        if self.sifted_words >= batch_states(width.words()) * width.words() {
+            self.route_sifted(worker, shard, width);
+        }
+    }
+
+    fn route_sifted(&mut self, worker: &mut Worker, shard: &mut Shard, width: impl Width) {
+        self.router.route(worker, shard, width, &self.sifted[..std::mem::take(&mut self.sifted_words)]);
+    }
+
+    /// Gives the worker all that is still here.
+    pub fn empty(&mut self, worker: &mut Worker, shard: &mut Shard, width: impl Width) {
+        if let Some(inquiries) = &mut self.inquiries {
+            inquiries.ask(worker, shard);
+            inquiries.send_answers(worker);
+        }
+        if self.sifted_words > 0 {
+            self.route_sifted(worker, shard, width);
+        }
+        self.router.empty(worker, shard);
+    }
+
+    /// Takes what other dispatchers have sent.
+    pub fn receive(&mut self, shard: &mut Shard, words: &[u64]) {
+        match &mut self.inquiries {
+            Some(inquiries) => inquiries.receive(shard, words),
+            None => shard.receive(words),
+        }
+    }
+
+    pub fn poll(&mut self, worker: &mut Worker, shard: &mut Shard) {
+        worker.poll(|words| self.receive(shard, words));
+        self.inquiries.iter_mut().for_each(|inquiries| inquiries.send_answers(worker));
+    }
+
+    /// From now on, keeps the states of `words` words that are new to their owners, in the empty `finds`. All workers
+    /// begin and end that between the same supersteps.
+    pub fn keep_finds(&mut self, worker: &Worker, words: usize, finds: HugeVec<u64>) {
+        self.inquiries.get_or_insert_with(|| Inquiries::new(worker, words)).finds = finds;
+    }
+
+    pub fn forget_finds(&mut self) {
+        self.inquiries = None;
+    }
+
+    /// Collective, after the superstep in which the last state was sent. The finds, in the order they were made.
+    pub fn take_finds(&mut self, worker: &mut Worker, shard: &mut Shard) -> Option<HugeVec<u64>> {
+        self.inquiries.as_mut().map(|inquiries| inquiries.settle(worker, shard))
+    }
+
+    /// Collective, before the shard's states get longer.
+    pub fn widen(&mut self, worker: &mut Worker, shard: &mut Shard, words: usize) {
+        self.inquiries.iter_mut().for_each(|inquiries| inquiries.widen(worker, shard, words));
+    }
+
+    /// Whether so much waits for answers that the superstep should end.
+    pub fn is_clogged(&self) -> bool {
+        self.inquiries.as_ref().is_some_and(Inquiries::is_clogged)
+    }
+
+    /// The memory that keeping finds takes.
+    pub fn bytes(&self) -> usize {
+        self.inquiries.as_ref().map_or(0, Inquiries::bytes)
+    }
+}
