@@ -150,6 +150,43 @@ impl<F: FileExt> BlockFile<F> {
         Ok(offset)
     }
 
+    /// For a file whose blocks have a form of their own. So are the next three.
+    pub fn append_bytes(&mut self, bytes: &[u8]) -> Result<(), DiskError> {
+        let started = Instant::now();
+        self.file.write_all_at(bytes, self.length).map_err(|cause| self.failed(cause))?;
+        self.length += bytes.len() as u64;
+        DiskUse::add(bytes.len(), 0, started);
+        Ok(())
+    }
+
+    pub fn read_bytes(&self, offset: u64, bytes: &mut [u8]) -> Result<(), DiskError> {
+        let started = Instant::now();
+        self.file.read_exact_at(bytes, offset).map_err(|cause| self.failed(cause))?;
+        DiskUse::add(0, bytes.len(), started);
+        Ok(())
+    }
+
+    /// Adds a zstd frame to `frames`.
+    pub fn compress(&self, plain: &[u8], frames: &mut Vec<u8>) -> Result<(), DiskError> {
+        let (started, start) = (Instant::now(), frames.len());
+        frames.resize(start + zstd::zstd_safe::compress_bound(plain.len()), 0);
+        let packed = CODEC.with_borrow_mut(|codec| codec.compressor.compress_to_buffer(plain, &mut frames[start..]));
+        frames.truncate(start + packed.map_err(|cause| self.failed(cause))?);
+        DiskUse::add(0, 0, started);
+        Ok(())
+    }
+
+    /// Fills `plain`.
+    pub fn decompress(&self, frame: &[u8], plain: &mut [u8]) -> Result<(), DiskError> {
+        let started = Instant::now();
+        let found = CODEC.with_borrow_mut(|codec| codec.decompressor.decompress_to_buffer(frame, plain));
+        DiskUse::add(0, 0, started);
+        match found {
+            Ok(found) if found == plain.len() => Ok(()),
+            _ => Err(self.damaged("a block fails its checksum")),
+        }
+    }
+
     /// Reads the block at `offset` into `plain`, and gives the offset of the next.
     pub fn read(&self, offset: u64, plain: &mut Vec<u8>) -> Result<u64, DiskError> {
         let (started, mut header) = (Instant::now(), [0; HEADER_BYTES]);

@@ -1,17 +1,22 @@
-//! A block of records as the differences between neighbours, ready for zstd.
+//! A block of records as the differences between neighbours.
 //!
-//! Sorted states differ in few ways, so a byte names each difference, and only its first use is spelt out. A block is
-//! the words of a state and the count of records, a byte for each record, the new differences, and then the differences
-//! of the records' numbers if they have any. All but those bytes are variable-length integers.
+//! Sorted states differ in few ways, so a byte names each difference. The lowest bytes are those of the file's
+//! [`Dictionary`]. Any other difference is given at its first use: as 1 more than its entry there, or as 0 and its words.
+//! A block is the words of a state and the count of records, a byte for each record, the new differences, and then the
+//! differences of the records' numbers if they have any. All but those bytes are variable-length integers.
 
+use super::dictionary::Dictionary;
 use super::sorting::is_less;
 use crate::{Width, hash_state, with_width};
 
-/// The byte of a difference that is spelt out. Until they run out, it takes the next of the lower bytes.
+/// The byte of a difference that is given in the block. Until they run out, it takes the next of the lower bytes.
 const NEW: u8 = u8::MAX;
 const SLOTS: usize = 2048;
 /// How many states are decoded between two looks at whether more are wanted.
 const CHECK_INTERVAL: usize = if cfg!(test) { 2 } else { 32 };
+
+/// Up to this length, the state at hand can stay in registers.
+const HELD_WORDS: usize = 8;
 
 /// The shape of records in memory: a state, and perhaps its number.
 #[derive(Clone, Copy)]
@@ -50,6 +55,15 @@ fn take(bytes: &mut &[u8]) -> u64 {
     }
 }
 
+#[inline(always)]
+fn zeroed<'a>(held: &'a mut [u64; HELD_WORDS], long: &'a mut Vec<u64>, words: usize) -> &'a mut [u64] {
+    if words <= HELD_WORDS {
+        return &mut held[..words];
+    }
+    long.resize(words, 0);
+    long
+}
+
 #[derive(Default)]
 pub(super) struct Coder {
     pub bytes: Vec<u8>,
@@ -58,11 +72,13 @@ pub(super) struct Coder {
 }
 
 impl Coder {
-    pub fn encode(&mut self, records: &[u64], shape: Shape) {
+    /// Gives the bytes that the states take, without their numbers.
+    pub fn encode(&mut self, records: &[u64], shape: Shape, dictionary: &Dictionary) -> usize {
         self.bytes.clear();
         put(&mut self.bytes, shape.words as u64);
         put(&mut self.bytes, (records.len() / shape.stride()) as u64);
-        with_width!(shape.words, |width| self.encode_states(width, records, shape.stride()));
+        with_width!(shape.words, |width| self.encode_states(width, records, shape.stride(), dictionary));
+        let state_bytes = self.bytes.len();
         if shape.is_numbered {
             let mut before = 0;
             for record in records.chunks_exact(shape.stride()) {
@@ -70,89 +86,122 @@ impl Coder {
                 put(&mut self.bytes, number.wrapping_sub(std::mem::replace(&mut before, number)));
             }
         }
+        state_bytes
     }
 
-    fn make_room(&mut self, words: usize, count: usize) {
-        self.known.resize(self.known.len().max((count.min(NEW.into()) + 1) * words), 0);
+    fn make_room(&mut self, words: usize, count: usize, dictionary: &Dictionary) {
+        let names = (usize::from(dictionary.named) + count).min(NEW.into());
+        self.known.resize(self.known.len().max((names + 1) * words), 0);
     }
 
-    fn encode_states(&mut self, width: impl Width, records: &[u64], stride: usize) {
+    #[inline(never)]
+    fn encode_states(&mut self, width: impl Width, records: &[u64], stride: usize, dictionary: &Dictionary) {
         let (words, start, count) = (width.words(), self.bytes.len(), records.len() / stride);
         self.bytes.resize(start + count, NEW);
-        self.make_room(words, count);
-        let (zeros, mut slots, mut named) = (vec![0; words], [NEW; SLOTS], 0);
-        let mut before = &zeros[..];
+        self.make_room(words, count, dictionary);
+        let (zeros, mut slots, mut named) = (vec![0; words], [NEW; SLOTS], dictionary.named);
+        let (mut held, mut long) = ([0; HELD_WORDS], Vec::new());
+        let (difference, mut before) = (zeroed(&mut held, &mut long, words), &zeros[..]);
         for (at, record) in (start..).zip(records.chunks_exact(stride)) {
-            let (known, spare) = self.known.split_at_mut(usize::from(named) * words);
-            let difference = &mut spare[..words];
             (0..words).for_each(|word| difference[word] = record[word].wrapping_sub(before[word]));
             before = record;
-            let slot = &mut slots[hash_state(difference) as usize % SLOTS];
-            if *slot != NEW && known[usize::from(*slot) * words..][..words].iter().eq(&*difference) {
+            let hash = hash_state(difference);
+            let entry = dictionary.find(hash, difference);
+            if let Some(entry) = entry.filter(|&entry| entry < dictionary.named.into()) {
+                self.bytes[at] = entry as u8;
+                continue;
+            }
+            let slot = &mut slots[hash as usize % SLOTS];
+            if *slot != NEW && self.known[usize::from(*slot) * words..][..words].iter().eq(&*difference) {
                 self.bytes[at] = *slot;
                 continue;
             }
-            difference.iter().for_each(|&word| put(&mut self.bytes, word));
+            put(&mut self.bytes, entry.map_or(0, |entry| entry as u64 + 1));
+            if entry.is_none() {
+                (0..words).for_each(|word| put(&mut self.bytes, difference[word]));
+            }
             if named != NEW {
+                self.known[usize::from(named) * words..][..words].copy_from_slice(difference);
                 (*slot, named) = (named, named + 1);
             }
         }
     }
 
-    /// Decodes `bytes`. States that were narrower than `shape` are padded with zeros. If the states are sorted, those
-    /// after `last_wanted` may be left out.
-    pub fn decode(&mut self, shape: Shape, records: &mut Vec<u64>, last_wanted: Option<&[u64]>) {
+    /// Decodes `bytes` to the start of `records`, which never shrinks, and gives the words that they take. States that
+    /// were narrower than `shape` are padded with zeros. If the states are sorted, those after `last_wanted` may be left
+    /// out.
+    pub fn decode(
+        &mut self,
+        shape: Shape,
+        dictionary: &Dictionary,
+        records: &mut Vec<u64>,
+        last_wanted: Option<&[u64]>,
+    ) -> usize {
         let whole = std::mem::take(&mut self.bytes);
         let (mut bytes, stride) = (&whole[..], shape.stride());
         let (words, count) = (take(&mut bytes) as usize, take(&mut bytes) as usize);
         if words < shape.words {
             records.clear();
         }
-        records.resize(count * stride, 0);
-        self.make_room(words, count);
+        records.resize(records.len().max(count * stride), 0);
+        self.make_room(words, count, dictionary);
         let (codes, mut rest) = bytes.split_at(count);
         // The numbers start only after the last difference.
         let last_wanted = last_wanted.filter(|_| !shape.is_numbered);
-        let decoded = with_width!(words, |width| {
-            self.decode_states(width, codes.iter().zip(records.chunks_exact_mut(stride)), &mut rest, last_wanted)
-        });
-        records.truncate(decoded * stride);
+        let (known, block) = (&mut self.known[..], Coded { codes, dictionary, stride, last_wanted });
+        let length = stride * with_width!(words, |width| block.decode(width, &mut rest, known, records));
         if shape.is_numbered {
             let mut number = 0u64;
-            for record in records.chunks_exact_mut(stride) {
+            for record in records[..length].chunks_exact_mut(stride) {
                 number = number.wrapping_add(take(&mut rest));
                 record[shape.words] = number;
             }
         }
         self.bytes = whole;
+        length
     }
+}
 
-    /// Gives the count of states decoded.
+/// The states of a block, and how to decode them.
+struct Coded<'a> {
+    codes: &'a [u8],
+    dictionary: &'a Dictionary,
+    stride: usize,
+    last_wanted: Option<&'a [u64]>,
+}
+
+impl Coded<'_> {
+    /// Takes the new differences from `rest`. Gives the count of states decoded.
     #[inline(never)]
-    fn decode_states<'a>(
-        &mut self,
-        width: impl Width,
-        coded: impl Iterator<Item = (&'a u8, &'a mut [u64])>,
-        rest: &mut &[u8],
-        last_wanted: Option<&[u64]>,
-    ) -> usize {
-        let (words, mut named, mut count) = (width.words(), 0, 0usize);
-        let (zeros, known, mut spelt) = (vec![0u64; words], &mut self.known[..], *rest);
-        let mut before = &zeros[..];
-        for (&code, record) in coded {
-            let difference = &mut known[usize::from(if code == NEW { named } else { code }) * words..][..words];
-            if code == NEW {
-                difference.fill_with(|| take(&mut spelt));
-                named = named.saturating_add(1);
+    fn decode(&self, width: impl Width, rest: &mut &[u8], known: &mut [u64], records: &mut [u64]) -> usize {
+        let (words, entries, mut named) = (width.words(), &self.dictionary.differences, self.dictionary.named);
+        known[..usize::from(named) * words].copy_from_slice(&entries[..usize::from(named) * words]);
+        let (mut held, mut long, mut given, mut count) = ([0; HELD_WORDS], Vec::new(), *rest, 0);
+        let state = zeroed(&mut held, &mut long, words);
+        for (codes, records) in self.codes.chunks(CHECK_INTERVAL).zip(records.chunks_mut(CHECK_INTERVAL * self.stride))
+        {
+            let mut at = 0;
+            for &(mut code) in codes {
+                if code == NEW {
+                    std::hint::cold_path();
+                    (code, named) = (named, named.saturating_add(1));
+                    let difference = &mut known[usize::from(code) * words..][..words];
+                    match take(&mut given) as usize {
+                        0 => difference.fill_with(|| take(&mut given)),
+                        entry => difference.copy_from_slice(&entries[(entry - 1) * words..][..words]),
+                    }
+                }
+                let difference = &known[usize::from(code) * words..usize::from(code) * words + words];
+                (0..words).for_each(|word| state[word] = state[word].wrapping_add(difference[word]));
+                records[at..at + words].copy_from_slice(state);
+                at += self.stride;
             }
-            let state = &mut record[..words];
-            (0..words).for_each(|word| state[word] = before[word].wrapping_add(difference[word]));
-            (before, count) = (state, count + 1);
-            if count.is_multiple_of(CHECK_INTERVAL) && last_wanted.is_some_and(|last| is_less(last, before)) {
+            count += codes.len();
+            if self.last_wanted.is_some_and(|last| is_less(&last[..words], state)) {
                 break;
             }
         }
-        *rest = spelt;
+        *rest = given;
         count
     }
 }

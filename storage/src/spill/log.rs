@@ -4,15 +4,22 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::coding::{Coder, Shape};
+use super::dictionary::{Dictionary, Sample};
 use super::scratch::{Extents, Scratch};
 use crate::segment_blocks::BlockFile;
 use crate::{DiskError, StateTable};
 
 const BLOCK_WORDS: usize = if cfg!(test) { 1 << 6 } else { 1 << 14 };
+/// A dictionary is made from one block, and serves as many blocks as came before it, within these limits.
+const DICTIONARY_BLOCKS: (usize, usize) = if cfg!(test) { (1, 4) } else { (16, 1024) };
 
 pub struct StateLog {
     file: BlockFile<Extents>,
     offsets: Vec<u64>,
+    /// Each with the first block that it serves.
+    dictionaries: Vec<(usize, Dictionary)>,
+    /// The block that needs the next.
+    dictionary_end: usize,
     /// A block holds 2 to this power states.
     block_bits: u32,
     /// The states after the last block.
@@ -34,6 +41,8 @@ impl StateLog {
         Self {
             file: scratch.new_file(),
             offsets: Vec::new(),
+            dictionaries: Vec::new(),
+            dictionary_end: 0,
             block_bits: (BLOCK_WORDS / words).max(2).ilog2(),
             tail: Vec::new(),
             length: 0,
@@ -70,11 +79,26 @@ impl StateLog {
         self.tail.extend(state.iter().copied());
         self.length += 1;
         if self.length.trailing_zeros() >= self.block_bits {
-            let coder = &mut self.reading.get_mut().coder;
-            coder.encode(&self.tail, self.shape);
-            self.offsets.push(self.file.append(&coder.bytes).unwrap_or_else(DiskError::raise));
-            self.tail.clear();
+            self.write_tail();
         }
+    }
+
+    #[cold]
+    fn write_tail(&mut self) {
+        let block = self.offsets.len();
+        if block == self.dictionary_end {
+            if let Some((_, dictionary)) = self.dictionaries.last_mut() {
+                dictionary.close();
+            }
+            let mut sample = Sample::new(self.words());
+            sample.add(&self.tail, self.words());
+            self.dictionaries.push((block, sample.into_dictionary()));
+            self.dictionary_end = block + block.clamp(DICTIONARY_BLOCKS.0, DICTIONARY_BLOCKS.1);
+        }
+        let coder = &mut self.reading.get_mut().coder;
+        coder.encode(&self.tail, self.shape, &self.dictionaries[self.dictionaries.len() - 1].1);
+        self.offsets.push(self.file.append(&coder.bytes).unwrap_or_else(DiskError::raise));
+        self.tail.clear();
     }
 
     #[inline(always)]
@@ -93,7 +117,8 @@ impl StateLog {
     fn load(&self, wanted: usize) {
         let Reading { block, states, coder } = &mut *self.reading.borrow_mut();
         self.file.read(self.offsets[wanted], &mut coder.bytes).unwrap_or_else(DiskError::raise);
-        coder.decode(self.shape, states, None);
+        let (_, dictionary) = &self.dictionaries[self.dictionaries.partition_point(|&(first, _)| first <= wanted) - 1];
+        coder.decode(self.shape, dictionary, states, None);
         *block = Some(wanted);
     }
 
@@ -101,6 +126,7 @@ impl StateLog {
         let padded = |state: &[u64]| [state, &vec![0; words - state.len()]].concat();
         self.tail = self.tail.chunks_exact(self.words()).flat_map(padded).collect();
         self.shape.words = words;
+        self.dictionary_end = self.offsets.len();
         self.reading.get_mut().block = None;
     }
 }

@@ -1,14 +1,19 @@
 //! An exact set of states that is larger than memory, with duplicates detected in batches.
 //!
 //! Arrivals gather in a table, the *window*. *Sifting* decides which of them are new: a filter clears most, and the
-//! others are sought in sorted runs on disk. New states get their numbers and join the log. *Flushing* turns them into
-//! a run and empties the window. So whenever states arrive, every state of the log is in a run or in the window.
+//! others are sought among the *recent* states and in sorted runs on disk. New states get their numbers, and join the log
+//! and the recent ones. *Flushing* turns those into a run. So whenever states arrive, every state of the log is either
+//! recent or in a run, and the window may forget what has been sifted.
 //!
 //! A failure of the disk is [raised](DiskError::raise).
 
+mod blocks;
 mod coding;
+mod dictionary;
 mod filter;
 mod log;
+mod places;
+mod recent;
 mod run;
 mod scratch;
 mod sorted_runs;
@@ -16,29 +21,39 @@ mod sorting;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
 use std::path::Path;
 
 use crate::records::{Records, Tier};
 use crate::{DiskError, HugeVec, StateTable, Width, hash_state, with_width};
+use coding::Shape;
 use filter::Filter;
 pub use log::StateLog;
+use places::{Finds, Place};
+use recent::Recent;
 use run::Runs;
 use scratch::Scratch;
 pub use sorted_runs::SortedRuns;
 use sorting::sort_records;
 
-/// Hashes are made this many at a time, so that the filter's cache misses overlap.
-const FILTER_BATCH: usize = 64;
+/// Hashes are made this far ahead, so that the filter's cache misses overlap.
+const FILTER_LEAD: usize = 32;
 /// The window is short-lived, so it compresses only states that are longer than this.
 const UNCOMPRESSED_WINDOW_WORDS: usize = 4;
 /// A buffer is kept between siftings while it is at most this fraction of the window's memory.
 const KEPT_PART: usize = 16;
+/// A sifted window is emptied if it takes more than this, or than this fraction of its memory. A small one stays in the
+/// processor's caches.
+const SMALL_WINDOW_BYTES: usize = 1 << 21;
+const SMALL_WINDOW_PART: usize = 4;
 
 pub struct SpilledSet {
     log: StateLog,
     runs: Runs,
     /// How many states of the log the runs hold.
     flushed: usize,
+    recent: Recent,
+    finds: Finds,
     filter: Filter,
     window: StateTable,
     /// How many states of the window have been sifted.
@@ -50,7 +65,6 @@ pub struct SpilledSet {
     numbers: HugeVec<u32>,
     /// With tags: those of each arrival since the last sifting, then its place in the window.
     arrivals: HugeVec<u64>,
-    sorted: HugeVec<u64>,
 }
 
 fn new_window(words: usize) -> StateTable {
@@ -76,6 +90,8 @@ impl SpilledSet {
             log,
             runs: Runs::new(scratch, tag_words > 0),
             flushed: 0,
+            recent: Recent::default(),
+            finds: Finds::default(),
             filter: Filter::new(memory - window_bytes),
             window: new_window(state.len()),
             sifted: 0,
@@ -83,13 +99,12 @@ impl SpilledSet {
             tag_words,
             numbers: HugeVec::default(),
             arrivals: HugeVec::default(),
-            sorted: HugeVec::default(),
         };
         set.flush_added();
         set
     }
 
-    /// The part of `memory` that holds arrivals. The rest is the filter.
+    /// The part of `memory` that holds arrivals and recent states. The rest is the filter.
     pub fn window_bytes(memory: usize) -> usize {
         memory / 3
     }
@@ -104,19 +119,20 @@ impl SpilledSet {
         self.log
     }
 
-    fn stride(&self) -> usize {
-        self.log.words() + usize::from(self.tag_words > 0)
+    fn shape(&self) -> Shape {
+        Shape { words: self.log.words(), is_numbered: self.tag_words > 0 }
     }
 
     /// Whether the window could take `more` arrivals, and still be sifted and flushed within its memory.
     pub fn has_room_for(&self, more: usize) -> bool {
-        let (unsifted, record) = (self.window.len() - self.sifted + more, sorting::record_bytes(self.stride()));
-        let mut held = self.window.bytes_with(more) + unsifted * record;
+        let (unsifted, stride) = (self.window.len() - self.sifted + more, self.shape().stride());
+        let mut held = self.window.bytes_with(more) + size_of::<u64>() * self.recent.words_with(unsifted * stride);
+        held += unsifted * sorting::spare_bytes(stride);
         if self.tag_words > 0 {
             held += size_of::<u32>() * (self.window.len() + more);
             held += size_of::<u64>() * (self.arrivals.len() + more * (self.tag_words + 1));
         }
-        held.max((self.log.len() - self.flushed + unsifted) * record) <= self.window_bytes
+        held <= self.window_bytes
     }
 
     pub fn receive(&mut self, records: &[u64]) {
@@ -134,20 +150,19 @@ impl SpilledSet {
     /// Adds the new states among the arrivals to the log, in sorted order. If arrivals have tags, `arrived` gets those
     /// of each, and the number of its state.
     pub fn sift(&mut self, mut arrived: impl FnMut(&[u64], u32)) {
-        let (words, stride) = (self.log.words(), self.stride());
+        let (words, stride) = (self.log.words(), self.shape().stride());
+        let unsifted = self.window.len() - self.sifted;
         let cleared = with_width!(words, |width| self.gather_unsifted(width));
         if self.tag_words > 0 {
-            self.numbers.grow(self.window.len() - self.sifted);
+            self.numbers.grow(unsifted);
         }
         self.sifted = self.window.len();
-        let doubtful = &mut self.sorted[cleared..];
-        sort_records(doubtful, stride);
-        let absent = self.runs.strike(doubtful, words, |place, number| self.numbers[place as usize] = number as u32);
-        let new = &mut self.sorted[..cleared + absent];
+        let new_words = cleared + self.strike(cleared..unsifted * stride);
+        let new = self.recent.batch(new_words);
         sort_records(new, stride);
-        for record in new.chunks_exact(stride) {
-            if let Some(&place) = record.get(words) {
-                self.numbers[place as usize] = self.log.len() as u32;
+        for record in new.chunks_exact_mut(stride) {
+            if let Some(place) = record.get_mut(words) {
+                self.numbers[std::mem::replace(place, self.log.len() as u64) as usize] = self.log.len() as u32;
             }
             self.log.push(&record[..words]);
         }
@@ -155,81 +170,115 @@ impl SpilledSet {
             arrived(&arrival[..self.tag_words], self.numbers[arrival[self.tag_words] as usize]);
         }
         self.arrivals.clear(self.window_bytes / KEPT_PART);
-        self.sorted.clear(self.window_bytes / KEPT_PART);
+        if unsifted > 0 && self.window.bytes_with(0) > SMALL_WINDOW_BYTES.min(self.window_bytes / SMALL_WINDOW_PART) {
+            self.empty_window();
+        }
+        self.recent.keep(new_words, stride);
     }
 
-    /// Fills `sorted` with the unsifted states, first those that the filter shows to be new. Gives the words of those.
+    /// Makes a batch of the unsifted states, first those that the filter shows to be new. Gives the words of those.
     fn gather_unsifted(&mut self, width: impl Width) -> usize {
-        let (words, stride) = (width.words(), self.stride());
-        let records = self.sorted.grow((self.window.len() - self.sifted) * stride);
+        let (words, stride, places) = (width.words(), self.shape().stride(), self.sifted..self.window.len());
+        let records = self.recent.batch(places.len() * stride);
         let (mut front, mut back) = (0, records.len());
-        let (mut state, mut hashes) = (vec![0; words], [0; FILTER_BATCH]);
-        for start in (self.sifted..self.window.len()).step_by(FILTER_BATCH) {
-            let places = start as u32..self.window.len().min(start + FILTER_BATCH) as u32;
-            for (place, hash) in places.clone().zip(&mut hashes) {
-                self.window.read(place, &mut state[..words]);
-                *hash = hash_state(&state[..words]);
-                self.filter.prefetch(*hash);
+        let (mut state, mut hashes, lead) = (vec![0; words], [0; FILTER_LEAD], FILTER_LEAD.min(places.len()));
+        for turn in places.start..places.end + lead {
+            if turn >= places.start + lead {
+                let is_doubtful = self.filter.add(hashes[(turn - lead) % FILTER_LEAD]);
+                let at = std::hint::select_unpredictable(is_doubtful, back - stride, front);
+                (front, back) = std::hint::select_unpredictable(is_doubtful, (front, at), (at + stride, back));
+                records[at + stride - 1] = (turn - lead) as u64;
+                self.window.read((turn - lead) as u32, &mut records[at..at + words]);
             }
-            for (place, hash) in places.zip(hashes) {
-                let is_doubtful = self.filter.add(hash);
-                let at = if is_doubtful { back - stride } else { front };
-                (front, back) = if is_doubtful { (front, at) } else { (at + stride, back) };
-                records[at + stride - 1] = place.into();
-                self.window.read(place, &mut records[at..at + words]);
+            if turn < places.end {
+                self.window.read(turn as u32, &mut state[..words]);
+                hashes[turn % FILTER_LEAD] = hash_state(&state[..words]);
+                self.filter.prefetch(hashes[turn % FILTER_LEAD]);
             }
         }
         front
     }
 
-    /// Empties the window, which must have been sifted.
-    pub fn flush(&mut self) {
-        assert!(self.sifted == self.window.len() && self.arrivals.is_empty());
+    /// Moves the new states among these words of the batch to the start of them, and gives their length.
+    fn strike(&mut self, doubtful: Range<usize>) -> usize {
+        if doubtful.is_empty() {
+            return 0;
+        }
+        let (shape, start, mut absent) = (self.shape(), doubtful.start, doubtful.len());
+        sort_records(&mut self.recent.batch(doubtful.end)[start..], shape.stride());
+        let found = &mut |place: u64, number: u64| self.numbers[place as usize] = number as u32;
+        for place in self.finds.best_first(self.recent.places().chain(self.runs.places())) {
+            let end = start + absent;
+            let left = match place {
+                Place::Piece { index, .. } => self.recent.strike(index, start..end, shape, found),
+                Place::Run { age } => self.runs.strike(age, &mut self.recent.batch(end)[start..], shape.words, found),
+            };
+            self.finds.note(place, absent - left);
+            absent = left;
+        }
+        absent
+    }
+
+    fn empty_window(&mut self) {
         let expected = self.window.len();
         (self.window, self.sifted) = (new_window(self.log.words()), 0);
         self.numbers.clear(0);
-        let (words, stride) = (self.log.words(), self.stride());
-        let (most, mut parts) = ((self.window_bytes / sorting::record_bytes(stride)).max(1), self.runs.empty_like());
-        while self.flushed < self.log.len() {
-            let count = most.min(self.log.len() - self.flushed);
-            for (number, record) in (self.flushed..).zip(self.sorted.grow(count * stride).chunks_exact_mut(stride)) {
-                record[stride - 1] = number as u64;
-                self.log.read(number as u32, &mut record[..words]);
-            }
-            sort_records(&mut self.sorted, stride);
-            parts.add_sorted(&self.sorted, words);
-            self.sorted.clear(0);
-            self.flushed += count;
-        }
-        self.runs.add_all(parts);
         // The next window is likely to be as large, and this saves rebuilding its index as it grows.
         if self.window.bytes_with(expected) <= self.window_bytes {
             self.window.reserve(expected);
         }
     }
 
-    /// Logs a state that is known to be new. The window must be empty, and [`flush_added`](Self::flush_added) must
+    /// Makes room. The window must have been sifted.
+    pub fn flush(&mut self) {
+        assert!(self.sifted == self.window.len() && self.arrivals.is_empty());
+        if !self.window.is_empty() {
+            self.empty_window();
+        }
+        let (shape, mut recent) = (self.shape(), std::mem::take(&mut self.recent));
+        let (records, mut parts) = (recent.merged(shape.stride()), self.runs.empty_like());
+        if !records.is_empty() {
+            parts.add_sorted(records, shape.words);
+            self.flushed += records.len() / shape.stride();
+        }
+        // Its memory is free before runs are merged.
+        drop(recent);
+        self.runs.add_all(parts);
+    }
+
+    /// Logs a state that is known to be new. All others must have been flushed, and [`flush_added`](Self::flush_added) must
     /// follow before anything is received.
     pub fn add(&mut self, state: &[u64]) {
         self.log.push(state);
     }
 
     pub fn flush_added(&mut self) {
-        let (mut state, mut hashes) = (vec![0; self.log.words()], Vec::new());
-        for start in (self.flushed..self.log.len()).step_by(FILTER_BATCH) {
-            for number in start..self.log.len().min(start + FILTER_BATCH) {
-                self.log.read(number as u32, &mut state);
-                hashes.push(hash_state(&state));
-                self.filter.prefetch(hashes[hashes.len() - 1]);
-            }
-            hashes.drain(..).for_each(|hash| _ = self.filter.add(hash));
-        }
         self.flush();
+        let (words, stride, mut parts) = (self.log.words(), self.shape().stride(), self.runs.empty_like());
+        let most = (self.window_bytes / (size_of::<u64>() * stride + sorting::spare_bytes(stride))).max(1);
+        while self.flushed < self.log.len() {
+            let count = most.min(self.log.len() - self.flushed);
+            let mut records = HugeVec::zeros(count * stride);
+            for (number, record) in (self.flushed..).zip(records.chunks_exact_mut(stride)) {
+                record[stride - 1] = number as u64;
+                self.log.read(number as u32, &mut record[..words]);
+            }
+            for batch in records.chunks(FILTER_LEAD * stride) {
+                let hashes = batch.chunks_exact(stride).map(|record| hash_state(&record[..words]));
+                hashes.clone().for_each(|hash| self.filter.prefetch(hash));
+                hashes.for_each(|hash| _ = self.filter.add(hash));
+            }
+            sort_records(&mut records, stride);
+            parts.add_sorted(&records, words);
+            self.flushed += count;
+        }
+        self.runs.add_all(parts);
     }
 
     /// Pads every state with zeros to `words` words. Nothing on disk changes. The window must have been sifted.
     pub fn widen(&mut self, words: usize) {
-        self.log.widen(words);
         self.flush();
+        self.log.widen(words);
+        self.empty_window();
     }
 }

@@ -3,11 +3,13 @@
 
 use std::rc::Rc;
 
+use super::blocks::{Blocks, Span};
 use super::coding::{Coder, Shape};
-use super::scratch::{Extents, Scratch};
-use super::sorting::is_less;
-use crate::segment_blocks::BlockFile;
-use crate::{DiskError, Width, with_width};
+use super::dictionary::{Dictionary, Sample};
+use super::places::Place;
+use super::scratch::Scratch;
+use super::sorting::{first_past, is_less, sort_records, strike_held};
+use crate::{Width, with_width};
 
 /// Shorter blocks are quicker to seek in, but compress worse and have more first states.
 const BLOCK_STATES: usize = if cfg!(test) { 8 } else { 512 };
@@ -15,44 +17,77 @@ const BLOCK_STATES: usize = if cfg!(test) { 8 } else { 512 };
 const BLOCK_WORDS: usize = 1 << 15;
 /// A run is merged with all later ones when they weigh as much as it does, and that merges at least this many.
 const LEAST_MERGED: usize = 3;
+/// zstd takes several times as long as all else in seeking, so it is used only if two states take more bytes than this.
+const PLAIN_PAIR_BYTES: usize = if cfg!(test) { 24 } else { 3 };
+/// A run's dictionary is made from a stretch of states in every so many blocks, but from no more stretches than this.
+const SAMPLE_STEP: usize = if cfg!(test) { 2 } else { 8 };
+const MOST_STRETCHES: usize = 512;
+/// A stretch is this part of a block.
+const STRETCH_PART: usize = if cfg!(test) { 1 } else { 8 };
 
 struct Run {
-    file: BlockFile<Extents>,
-    offsets: Vec<u64>,
+    blocks: Blocks,
     first_states: Vec<u64>,
+    dictionary: Dictionary,
     words: usize,
     /// How many additions it stands for. Unlike its length, that is the same at all workers, so they merge together.
     weight: u64,
 }
 
 impl Run {
-    fn read(&self, block: usize, shape: Shape, coder: &mut Coder, records: &mut Vec<u64>, last_wanted: Option<&[u64]>) {
-        self.file.read(self.offsets[block], &mut coder.bytes).unwrap_or_else(DiskError::raise);
-        coder.decode(shape, records, last_wanted);
+    /// Gives the words at the start of `records` that it has filled.
+    fn decode(&self, span: &Span, block: usize, into: Decoding, last_wanted: Option<&[u64]>) -> usize {
+        let (shape, coder, records) = into;
+        self.blocks.unpack(span, block, &mut coder.bytes);
+        coder.decode(shape, &self.dictionary, records, last_wanted)
     }
 
     fn append(&mut self, records: &[u64], shape: Shape, coder: &mut Coder) {
-        coder.encode(records, shape);
-        self.offsets.push(self.file.append(&coder.bytes).unwrap_or_else(DiskError::raise));
+        let state_bytes = coder.encode(records, shape, &self.dictionary);
+        self.blocks.append(&coder.bytes, 2 * state_bytes > PLAIN_PAIR_BYTES * (records.len() / shape.stride()));
         self.first_states.extend_from_slice(&records[..shape.words]);
+    }
+
+    fn close(&mut self) {
+        self.blocks.close();
+        self.dictionary.close();
+    }
+
+    #[inline(always)]
+    fn first_state(&self, block: usize) -> &[u64] {
+        &self.first_states[block * self.words..][..self.words]
+    }
+
+    #[inline(always)]
+    fn starts_after(&self, block: usize, state: &[u64]) -> bool {
+        // Only equal lengths let the comparison be unrolled.
+        block >= self.blocks.len()
+            || if self.words == state.len() {
+                is_less(state, &self.first_states[block * state.len()..][..state.len()])
+            } else {
+                is_less(state, self.first_state(block))
+            }
     }
 
     /// How many blocks start at or before `state`, given that `known` do.
     #[inline(always)]
     fn blocks_up_to(&self, state: &[u64], known: usize) -> usize {
-        let starts_later = |block: usize| {
-            block >= self.offsets.len() || is_less(state, &self.first_states[block * self.words..][..self.words])
-        };
-        let (mut count, mut step) = (known, 1);
-        while !starts_later(count + step - 1) {
-            (count, step) = (count + step, 2 * step);
-        }
-        while step > 1 {
-            step /= 2;
-            count += if starts_later(count + step - 1) { 0 } else { step };
-        }
-        count
+        first_past(
+            known,
+            #[inline(always)]
+            |block| self.starts_after(block, state),
+        )
     }
+}
+
+type Decoding<'a> = (Shape, &'a mut Coder, &'a mut Vec<u64>);
+
+fn sample_step(blocks: usize) -> usize {
+    blocks.div_ceil(MOST_STRETCHES).max(SAMPLE_STEP)
+}
+
+fn stretch_words(shape: Shape) -> usize {
+    (block_words(shape) / shape.stride() / STRETCH_PART).max(2) * shape.stride()
 }
 
 fn block_words(shape: Shape) -> usize {
@@ -65,11 +100,21 @@ pub(super) struct Runs {
     runs: Vec<Run>,
     is_numbered: bool,
     coder: Coder,
+    /// The blocks in which states are being sought, and the records of one.
+    span: Span,
+    block: Vec<u64>,
 }
 
 impl Runs {
     pub fn new(scratch: Rc<Scratch>, is_numbered: bool) -> Self {
-        Self { scratch, runs: Vec::new(), is_numbered, coder: Coder::default() }
+        Self {
+            scratch,
+            runs: Vec::new(),
+            is_numbered,
+            coder: Coder::default(),
+            span: Span::default(),
+            block: Vec::new(),
+        }
     }
 
     pub fn empty_like(&self) -> Self {
@@ -80,13 +125,20 @@ impl Runs {
         Shape { words, is_numbered: self.is_numbered }
     }
 
-    fn new_run(&self, words: usize, weight: u64) -> Run {
-        Run { file: self.scratch.new_file(), offsets: Vec::new(), first_states: Vec::new(), words, weight }
+    fn new_run(&self, words: usize, weight: u64, sample: Sample) -> Run {
+        let (blocks, dictionary) = (Blocks::new(&self.scratch), sample.into_dictionary());
+        Run { blocks, first_states: Vec::new(), dictionary, words, weight }
     }
 
     pub fn add_sorted(&mut self, records: &[u64], words: usize) {
-        let (mut run, shape) = (self.new_run(words, 1), self.shape(words));
-        records.chunks(block_words(shape)).for_each(|block| run.append(block, shape, &mut self.coder));
+        let (shape, mut sample) = (self.shape(words), Sample::new(words));
+        let blocks = records.chunks(block_words(shape));
+        for block in blocks.clone().step_by(sample_step(blocks.len())) {
+            sample.add(&block[..block.len().min(stretch_words(shape))], shape.stride());
+        }
+        let mut run = self.new_run(words, 1, sample);
+        blocks.for_each(|block| run.append(block, shape, &mut self.coder));
+        run.close();
         self.add(run);
     }
 
@@ -109,18 +161,41 @@ impl Runs {
 
     fn merge_from(&mut self, first: usize) {
         if let [_, .., newest] = &self.runs[first..] {
-            let mut merged = self.new_run(newest.words, self.runs[first..].iter().map(|run| run.weight).sum());
-            let inputs = self.runs.split_off(first);
-            with_width!(self.shape(merged.words).stride(), |stride| self.merge(stride, inputs, &mut merged));
+            let (shape, inputs) = (self.shape(newest.words), self.runs.split_off(first));
+            let sample = self.sample_merged(&inputs, shape);
+            let mut merged = self.new_run(shape.words, inputs.iter().map(|run| run.weight).sum(), sample);
+            with_width!(shape.stride(), |stride| self.merge(stride, inputs, &mut merged));
+            merged.close();
             self.runs.push(merged);
         }
+    }
+
+    /// Stretches of what merging will give: the states of all inputs that follow the first of some block.
+    fn sample_merged(&mut self, inputs: &[Run], shape: Shape) -> Sample {
+        let (mut sample, mut stretch, stride) = (Sample::new(shape.words), Vec::new(), shape.stride());
+        let starts = inputs.iter().flat_map(|run| (0..run.blocks.len()).map(|block| run.first_state(block)));
+        for start in starts.step_by(sample_step(inputs.iter().map(|run| run.blocks.len()).sum())) {
+            stretch.clear();
+            for run in inputs {
+                let block = run.blocks_up_to(start, 0).saturating_sub(1);
+                run.blocks.read(block..block + 1, &mut self.span);
+                let length = run.decode(&self.span, block, (shape, &mut self.coder, &mut self.block), None);
+                let later = self.block[..length].chunks_exact(stride).skip_while(|record| is_less(record, start));
+                stretch.extend(later.flatten().take(stretch_words(shape)));
+            }
+            sort_records(&mut stretch, stride);
+            sample.add(&stretch[..stretch.len().min(stretch_words(shape))], stride);
+        }
+        sample
     }
 
     /// No two records have the same state, so they can be compared whole.
     fn merge(&mut self, stride: impl Width, inputs: Vec<Run>, merged: &mut Run) {
         let (shape, stride) = (self.shape(merged.words), stride.words());
-        let mut inputs: Vec<_> =
-            inputs.into_iter().map(|run| Input { run, block: 0, records: Vec::new(), at: 0 }).collect();
+        let mut inputs: Vec<_> = inputs
+            .into_iter()
+            .map(|run| Input { run, span: Span::default(), block: 0, records: Vec::new(), at: 0 })
+            .collect();
         let (mut block, mut filled) = (vec![0; block_words(shape)], 0);
         loop {
             inputs.retain_mut(|input| input.refill(shape, &mut self.coder));
@@ -153,15 +228,15 @@ impl Runs {
         }
     }
 
-    /// Moves those of the sorted `records` that no run holds to the front, and gives their length in words. If states
-    /// are numbered, `found` gets the last word of each of the others, and its number.
-    pub fn strike(&mut self, records: &mut [u64], words: usize, mut found: impl FnMut(u64, u64)) -> usize {
-        let mut absent = records.len();
-        // A state that comes again has most often been seen lately.
-        for run in (0..self.runs.len()).rev() {
-            absent = with_width!(words, |width| self.strike_run(width, run, &mut records[..absent], &mut found));
-        }
-        absent
+    /// The newest first.
+    pub fn places(&self) -> impl Iterator<Item = Place> {
+        (0..self.runs.len()).map(|age| Place::Run { age })
+    }
+
+    /// Moves those of the sorted `records` that a run lacks to the front, and gives their length in words. If states are
+    /// numbered, `found` gets the last word of each of the others, and its number.
+    pub fn strike(&mut self, age: usize, records: &mut [u64], words: usize, found: &mut impl FnMut(u64, u64)) -> usize {
+        with_width!(words, |width| self.strike_run(width, self.runs.len() - 1 - age, records, found))
     }
 
     fn strike_run(
@@ -173,24 +248,32 @@ impl Runs {
     ) -> usize {
         let (run, shape) = (&self.runs[run], self.shape(width.words()));
         let (words, stride) = (width.words(), shape.stride());
-        let (mut block, mut blocks, mut at, mut absent) = (Vec::new(), 0, 0, 0);
-        for start in (0..records.len()).step_by(stride) {
-            let state = &records[start..][..words];
-            let count = run.blocks_up_to(state, blocks);
-            if count > blocks {
-                let later = records[start..].chunks_exact(stride).map(|record| &record[..words]);
-                let last = later.take_while(|state| run.blocks_up_to(state, count) == count).last();
-                run.read(count - 1, shape, &mut self.coder, &mut block, last);
-                (blocks, at) = (count, 0);
+        let count = records.len() / stride;
+        let end_before = |block: usize, records: &[u64], start: usize| {
+            first_past(start, |at| at >= count || !run.starts_after(block, &records[at * stride..][..words]))
+        };
+        let mut next = end_before(0, records, 0);
+        let (mut absent, mut known, mut wanted) = (next * stride, 0, Vec::new());
+        while next < count {
+            // The blocks that one read brings, each with the records that it could hold.
+            let mut blocks = 0..0;
+            while next < count {
+                known = run.blocks_up_to(&records[next * stride..][..words], known);
+                if blocks.is_empty() {
+                    blocks.start = known - 1;
+                } else if !run.blocks.reaches(&blocks, known - 1) {
+                    break;
+                }
+                let end = end_before(known, records, next + 1);
+                wanted.push((known - 1, next..end));
+                (blocks.end, next) = (known, end);
             }
-            while at < block.len() && is_less(&block[at..][..words], state) {
-                at += stride;
-            }
-            if at == block.len() || is_less(state, &block[at..][..words]) {
-                records.copy_within(start..start + stride, absent);
-                absent += stride;
-            } else if shape.is_numbered {
-                found(records[start + words], block[at + words]);
+            run.blocks.read(blocks, &mut self.span);
+            for (block, sought) in wanted.drain(..) {
+                let last = &records[(sought.end - 1) * stride..][..words];
+                let length = run.decode(&self.span, block, (shape, &mut self.coder, &mut self.block), Some(last));
+                let sought = sought.start * stride..sought.end * stride;
+                absent = strike_held(width, shape, &self.block[..length], records, sought, absent, found);
             }
         }
         absent
@@ -200,6 +283,7 @@ impl Runs {
 /// A run that a merge is using up.
 struct Input {
     run: Run,
+    span: Span,
     block: usize,
     records: Vec<u64>,
     at: usize,
@@ -208,9 +292,12 @@ struct Input {
 impl Input {
     /// Whether it has another record.
     fn refill(&mut self, shape: Shape, coder: &mut Coder) -> bool {
-        if self.at == self.records.len() && self.block < self.run.offsets.len() {
-            self.run.file.file.free_before(self.run.offsets[self.block]);
-            self.run.read(self.block, shape, coder, &mut self.records, None);
+        if self.at == self.records.len() && self.block < self.run.blocks.len() {
+            if self.block == self.span.blocks.end {
+                self.run.blocks.consume(self.block, &mut self.span);
+            }
+            let length = self.run.decode(&self.span, self.block, (shape, coder, &mut self.records), None);
+            self.records.truncate(length);
             (self.block, self.at) = (self.block + 1, 0);
         }
         self.at < self.records.len()

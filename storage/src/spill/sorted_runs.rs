@@ -8,6 +8,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::coding::{Coder, Shape};
+use super::dictionary::Dictionary;
 use super::scratch::{Extents, Scratch};
 use crate::DiskError;
 use crate::memory::note_on_disk;
@@ -60,7 +61,7 @@ impl SortedRuns {
             if block.is_empty() {
                 break;
             }
-            coder.encode(block.as_flattened(), SHAPE);
+            coder.encode(block.as_flattened(), SHAPE, &Dictionary::default());
             run.file.append(&coder.bytes).unwrap_or_else(DiskError::raise);
             run.length += block.len();
         }
@@ -142,7 +143,8 @@ impl Cursor {
     fn next(&mut self, run: &Run) -> u128 {
         if self.taken == self.words.len() {
             self.offset = run.file.read(self.offset, &mut self.coder.bytes).unwrap_or_else(DiskError::raise);
-            self.coder.decode(SHAPE, &mut self.words, None);
+            let length = self.coder.decode(SHAPE, &Dictionary::default(), &mut self.words, None);
+            self.words.truncate(length);
             self.taken = 0;
         }
         self.taken += SHAPE.words;

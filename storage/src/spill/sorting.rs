@@ -1,21 +1,69 @@
 //! The order of records on disk: by their first word, then their second, and so on. Padding with zeros keeps it.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
-use crate::HugeVec;
+use super::coding::Shape;
+use crate::{HugeVec, Width};
 
 /// Longer records are sorted through their positions.
 const MOVED_WORDS: usize = 6;
 
-/// The memory that sorting takes for each record.
-pub(super) fn record_bytes(stride: usize) -> usize {
-    size_of::<u64>() * stride + if stride > MOVED_WORDS { size_of::<u32>() } else { 0 }
+/// The memory that sorting takes for each record, beside the record itself.
+pub(super) fn spare_bytes(stride: usize) -> usize {
+    if stride > MOVED_WORDS { size_of::<u32>() } else { 0 }
 }
 
 /// Compares as many words as the shorter has, without a branch.
 #[inline(always)]
 pub(super) fn is_less(one: &[u64], other: &[u64]) -> bool {
+    let joined = |high: u64, low: u64| u128::from(high) << 64 | u128::from(low);
+    if let (&[one_high, one_low], &[other_high, other_low]) = (one, other) {
+        return joined(one_high, one_low) < joined(other_high, other_low);
+    }
     one.iter().zip(other).rev().fold(false, |is_less, (one, other)| (one < other) | ((one == other) & is_less))
+}
+
+/// The first number from `start` on that `is_past`, as all later ones are. It is found sooner if it is near.
+#[inline(always)]
+pub(super) fn first_past(start: usize, is_past: impl Fn(usize) -> bool) -> usize {
+    let (mut first, mut step) = (start, 1);
+    while !is_past(first + step - 1) {
+        (first, step) = (first + step, 2 * step);
+    }
+    while step > 1 {
+        step /= 2;
+        first += std::hint::select_unpredictable(is_past(first + step - 1), 0, step);
+    }
+    first
+}
+
+/// Moves those of the `sought` words of `records` that `held` lacks to `absent` and on, and gives their end. Both are
+/// sorted. If states are numbered, `found` gets the last word of each of the others, and its number.
+#[inline(always)]
+pub(super) fn strike_held(
+    width: impl Width,
+    shape: Shape,
+    held: &[u64],
+    records: &mut [u64],
+    sought: Range<usize>,
+    mut absent: usize,
+    found: &mut impl FnMut(u64, u64),
+) -> usize {
+    let (words, stride) = (width.words(), shape.stride());
+    let (state_at, mut at) = (|at: usize| held.get(at * stride..at * stride + words), 0);
+    for start in sought.step_by(stride) {
+        let state = &records[start..][..words];
+        at = first_past(at, |at| state_at(at).is_none_or(|held| !is_less(held, state)));
+        if state_at(at).is_none_or(|held| is_less(state, held)) {
+            records.copy_within(start..start + words, absent);
+            records[absent + stride - 1] = records[start + stride - 1];
+            absent += stride;
+        } else if shape.is_numbered {
+            found(records[start + words], held[at * stride + words]);
+        }
+    }
+    absent
 }
 
 pub(super) fn sort_records(records: &mut [u64], stride: usize) {

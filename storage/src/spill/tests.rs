@@ -9,14 +9,17 @@ fn every_state_has_one_number_through_flushes_merges_and_widenings() {
     let folder = tempfile::tempdir().unwrap();
     for seed in 0..24 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (mut words, tag_words) = (random.usize(1..8), seed as usize % 2);
-        let mut set = SpilledSet::new(StateTable::new(words), tag_words, 1 << random.u32(6..16), folder.path());
+        let (mut words, tag_words) = (random.usize(1..12), seed as usize % 2);
+        let flush_rate = random.u32(2..20);
+        let mut set = SpilledSet::new(StateTable::new(words), tag_words, 1 << random.u32(6..20), folder.path());
         let (mut numbers, mut seen) = (HashMap::new(), Vec::<Vec<u64>>::new());
         let padded = |state: &[u64], words| [state, &vec![0; words - state.len()]].concat();
         for _ in 0..60 {
             let (mut batch, mut records) = (Vec::new(), Vec::new());
             for tag in 0..random.u64(..200) {
                 let state = match random.choice(&seen).filter(|_| random.bool()) {
+                    // Steps from known states make the same differences again, as a model's do.
+                    Some(state) if random.u8(..4) == 0 => [&[state[0].wrapping_add(1)], &state[1..words]].concat(),
                     Some(state) => state[..words].to_vec(),
                     None => (0..words).map(|_| random.u64(..4).wrapping_neg() << (random.u32(..3) * 31)).collect(),
                 };
@@ -39,7 +42,17 @@ fn every_state_has_one_number_through_flushes_merges_and_widenings() {
                     words += 1;
                     set.widen(words);
                 }
-                1..20 => set.flush(),
+                29 => {
+                    set.flush();
+                    for _ in 0..random.u32(..100) {
+                        let state = padded(&[random.u64(..)], 80);
+                        set.add(&state[..words]);
+                        numbers.insert(state.clone(), seen.len() as u32);
+                        seen.push(state);
+                    }
+                    set.flush_added();
+                }
+                turn if turn < flush_rate => set.flush(),
                 _ => {}
             }
         }
