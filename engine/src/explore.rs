@@ -23,8 +23,7 @@ pub struct Exploration<'m> {
     pub is_complete: bool,
     /// How many of the states came from a checkpoint.
     pub resumed_states: u64,
-    /// How many were expanded by another worker than their owner. This alone depends on timing.
-    pub lent_states: u64,
+    pub sharing: Sharing,
     pub findings: Findings,
     /// If the goals asked for it and the search is complete.
     pub graph: Option<Graph>,
@@ -35,6 +34,15 @@ pub struct Exploration<'m> {
     pub disk_bytes: u64,
     /// The part of this worker's time that went into reading, writing and compressing, checkpoints included.
     pub disk_time: Duration,
+}
+
+/// How the workers shared the expanding. This alone depends on timing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sharing {
+    pub lent_states: u64,
+    /// The levels that were given to the finders of their states, and those of them that owners had to begin again.
+    pub found_levels: u64,
+    pub restarted_levels: u64,
 }
 
 /// The name of a checkpoint's note of how many states and transitions the latest search has saved.
@@ -80,11 +88,12 @@ pub fn explore_resumably<'m>(
     worker.sum([]);
     worker.shielded(|worker| search.run(worker, checkpoints))?;
 
-    let Search { shard, stepper, watch, level_ends, transitions, lent_states, .. } = search;
+    let Search { shard, stepper, watch, level_ends, transitions, sharing, .. } = search;
     let (edges, owned) = (shard.edges, shard.states.retired());
     let unexpanded = owned.len() as u64 - u64::from(level_ends.last().copied().unwrap_or(0));
-    let [states, transitions, unexpanded, lent_states] =
-        worker.sum([owned.len() as u64, transitions, unexpanded, lent_states]);
+    let [states, transitions, unexpanded] = worker.sum([owned.len() as u64, transitions, unexpanded]);
+    let [lent_states, found_levels, restarted_levels] =
+        worker.sum([sharing.lent_states, sharing.found_levels, sharing.restarted_levels]);
     let is_complete = unexpanded == 0;
     let (findings, atoms) = watch.finish(worker, owned.len());
     let initial = (0..level_ends.first().copied().unwrap_or(0)).map(LocalId).collect();
@@ -95,7 +104,7 @@ pub fn explore_resumably<'m>(
         depth: level_ends.len().saturating_sub(usize::from(is_complete)),
         is_complete,
         resumed_states,
-        lent_states,
+        sharing: Sharing { lent_states, found_levels, restarted_levels },
         findings,
         compile_time: stepper.compile_time,
         disk_bytes: if let States::Log(log) = &owned { log.peak_bytes() } else { 0 },

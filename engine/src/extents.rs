@@ -4,7 +4,8 @@
 
 use statemill_model::{Model, Role, Variable, VariableId};
 
-/// A larger array is given no room for values that it holds only within a step, as every state would pay for that.
+/// A value that an array holds only within a step gets no room if its elements up to that one would take more bits at
+/// its width, as every state would pay for them.
 const MOST_SCRATCH_BITS: u64 = 64;
 
 /// Signed variables interleave their signs, so that small values of either sign have small codes.

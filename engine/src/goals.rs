@@ -12,7 +12,7 @@ pub enum Execution {
     #[default]
     Adaptive,
     Interpreted,
-    /// Compile at once, starting from the narrowest layout, and again after every other widening.
+    /// Compile at once, starting from the narrowest layout, and again a batch after each widening.
     Compiled,
 }
 

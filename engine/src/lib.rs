@@ -34,7 +34,7 @@ mod unfolding;
 mod watch;
 
 pub use actions::Numberer;
-pub use explore::{EXPLORED, Exploration, Interruption, explore, explore_resumably};
+pub use explore::{EXPLORED, Exploration, Interruption, Sharing, explore, explore_resumably};
 pub use finder::Finder;
 pub use goals::{Execution, Findings, Goals, ProbeFindings, Room, Sighting};
 pub use space::StateSpace;

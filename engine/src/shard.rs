@@ -212,12 +212,12 @@ impl<'g> Shard<'g> {
         }
     }
 
-    /// Pads every state with zeros to `words` words.
-    pub fn widen(&mut self, words: usize) {
+    /// Pads every state with zeros to `words` words, beside so many bytes.
+    pub fn widen(&mut self, words: usize, beside: usize) {
         self.sift();
         // A table is copied to be widened, and the copy may be twice as large.
         if let (Some(room), States::Table(table)) = (self.room, &self.states)
-            && 3 * table.bytes_with(0) > room.memory
+            && 3 * table.bytes_with(0) + beside > room.memory
         {
             self.make_room();
         }

@@ -120,9 +120,9 @@ impl<'m> Stepper<'m> {
         stepper
     }
 
-    /// Collective. Where tests have asked for native code, sees to it at the start and after every other widening.
+    /// Collective. Where tests have asked for native code, sees to it before any state is expanded.
     pub fn compile_if_promised(&mut self, worker: &mut Worker) {
-        if self.execution == Execution::Compiled && self.layouts.len() % 2 == 1 {
+        if self.execution == Execution::Compiled {
             self.compile(worker);
         }
     }
@@ -255,16 +255,19 @@ impl<'m> Stepper<'m> {
     pub fn is_compiling_due(&mut self) -> bool {
         match self.execution {
             Execution::Adaptive if self.interpreting.0 > self.interpreting.1 => {
-                let has_news =
-                    self.native.is_none() || !self.unknown_bits.is_empty() || self.wanted_nodes() != self.native_nodes;
+                let has_news = self.is_code_outdated() || self.wanted_nodes() != self.native_nodes;
                 if !has_news {
                     self.interpreting.0 = Duration::ZERO;
                 }
                 has_news
             }
             Execution::Adaptive | Execution::Interpreted => false,
-            Execution::Compiled => self.native.is_none(),
+            Execution::Compiled => self.is_code_outdated(),
         }
+    }
+
+    fn is_code_outdated(&self) -> bool {
+        self.native.is_none() || !self.unknown_bits.is_empty()
     }
 
     fn wanted_nodes(&self) -> Vec<bool> {

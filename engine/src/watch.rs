@@ -116,7 +116,7 @@ impl<'g> Watch<'g> {
         }
     }
 
-    /// Evaluates the open probes in the state that the stepper has loaded, which is this worker's.
+    /// Evaluates the open probes in the state that the stepper has loaded. Only atoms need its `number`.
     #[inline(always)]
     pub fn inspect(&mut self, stepper: &mut Stepper<'_>, number: u32) {
         for position in 0..self.open_probes.len() {

@@ -8,12 +8,17 @@ use crate::ownership::{owner_of_sum, weighted_sum};
 
 /// A state's place in a bundle. The trays are ranges of slots.
 pub(super) type Slot = u16;
-pub(super) const NO_SLOT: Slot = Slot::MAX;
-/// Every worker needs a slot.
-pub(crate) const MOST_WORKERS: usize = NO_SLOT as usize;
+const NO_SLOT: Slot = Slot::MAX;
 
-/// The words of all trays together, unless the states are too long for that.
+/// The most words of all trays together.
 const ALL_WORDS: usize = 1 << 15;
+/// A bundle leaves when one tray is full. Smaller ones fill too unevenly, and tables probe their few states slowly.
+const LEAST_TRAY_SLOTS: usize = 32;
+
+/// Whether bundles serve so many workers and states of so many words.
+pub(crate) fn are_bundles_fit(workers: usize, words: usize) -> bool {
+    workers * words * LEAST_TRAY_SLOTS <= ALL_WORDS
+}
 
 pub(super) struct Bundle {
     states: Vec<u64>,
@@ -30,9 +35,9 @@ pub(super) struct Bundle {
 
 impl Bundle {
     pub fn new(workers: usize, words: usize) -> Self {
-        let tray_slots = super::batch_states(words).min(ALL_WORDS / workers / words).max(1);
+        assert!(are_bundles_fit(workers, words));
+        let tray_slots = super::batch_states(words).min(ALL_WORDS / workers / words);
         let slots = workers * tray_slots;
-        assert!(slots <= MOST_WORKERS);
         let mut bundle = Self {
             states: statemill_storage::memory::pinned(|| vec![0; slots * words]),
             turns: vec![0; slots],

@@ -16,7 +16,7 @@ use crate::shard::Shard;
 const ANSWER: u32 = u32::MAX;
 const SLOTS_A_WORD: usize = size_of::<u64>() / size_of::<Slot>();
 /// Answers wait in outboxes until those fill. With so many bytes of bundles open, that has taken too long.
-const MOST_OPEN_BYTES: usize = if cfg!(debug_assertions) { 1 << 12 } else { 1 << 22 };
+const MOST_OPEN_BYTES: usize = if cfg!(debug_assertions) { 1 << 12 } else { 1 << 23 };
 
 pub(super) struct Inquiries {
     words: usize,
@@ -134,20 +134,11 @@ impl Inquiries {
     }
 
     /// Collective, once all questions have arrived. Gives the finds.
-    pub fn settle(&mut self, worker: &mut Worker, shard: &mut Shard) -> HugeVec<u64> {
+    pub fn conclude(&mut self, worker: &mut Worker, shard: &mut Shard) -> HugeVec<u64> {
         self.send_answers(worker);
         worker.finish([], |words| self.receive(shard, words));
         assert!(self.filling.is_empty() && self.open.is_empty(), "every state has had its answer");
         std::mem::take(&mut self.finds)
-    }
-
-    /// Likewise. Pads the finds with zeros to `words` words.
-    pub fn widen(&mut self, worker: &mut Worker, shard: &mut Shard, words: usize) {
-        let (finds, earlier_words) = (self.settle(worker, shard), self.words);
-        *self = Self::new(worker, words);
-        for state in finds.chunks_exact(earlier_words) {
-            self.finds.grow(words)[..earlier_words].copy_from_slice(state);
-        }
     }
 
     pub fn is_clogged(&self) -> bool {

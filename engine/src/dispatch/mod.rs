@@ -10,7 +10,7 @@ use statemill_storage::{HugeVec, Width};
 
 use crate::shard::Shard;
 use crate::stepper::Tags;
-pub(crate) use bundle::MOST_WORKERS as MOST_FINDERS;
+pub(crate) use bundle::are_bundles_fit;
 use inquiries::Inquiries;
 use router::Router;
 use sieve::Sieve;
@@ -23,11 +23,11 @@ fn batch_states(words: usize) -> usize {
 #[derive(Default)]
 pub(crate) struct Dispatcher {
     sieve: Sieve,
-    /// It starts with `sifted_words` that have passed the sieve.
-    sifted: Vec<u64>,
-    sifted_words: usize,
+    /// Its first `passed_words` are states that the sieve has let through.
+    passed: Vec<u64>,
+    passed_words: usize,
     router: Router,
-    /// In the place of `sifted` and the router, while finds are kept. All workers have them, or none.
+    /// In the place of `passed` and the router, while finds are kept. All workers have them, or none.
     inquiries: Option<Inquiries>,
 }
 
@@ -42,15 +42,15 @@ impl Dispatcher {
         if shard.tags != Tags::None {
             return self.router.route(worker, shard, width, records);
         }
-        self.sifted.resize(self.sifted.len().max(self.sifted_words + records.len()), 0);
-        self.sifted_words += self.sieve.sift(width, records, &mut self.sifted[self.sifted_words..]);
-        if self.sifted_words >= batch_states(width.words()) * width.words() {
-            self.route_sifted(worker, shard, width);
+        self.passed.resize(self.passed.len().max(self.passed_words + records.len()), 0);
+        self.passed_words += self.sieve.filter(width, records, &mut self.passed[self.passed_words..]);
+        if self.passed_words >= batch_states(width.words()) * width.words() {
+            self.route_passed(worker, shard, width);
         }
     }
 
-    fn route_sifted(&mut self, worker: &mut Worker, shard: &mut Shard, width: impl Width) {
-        self.router.route(worker, shard, width, &self.sifted[..std::mem::take(&mut self.sifted_words)]);
+    fn route_passed(&mut self, worker: &mut Worker, shard: &mut Shard, width: impl Width) {
+        self.router.route(worker, shard, width, &self.passed[..std::mem::take(&mut self.passed_words)]);
     }
 
     /// Gives the worker all that is still here.
@@ -59,8 +59,8 @@ impl Dispatcher {
             inquiries.ask(worker, shard);
             inquiries.send_answers(worker);
         }
-        if self.sifted_words > 0 {
-            self.route_sifted(worker, shard, width);
+        if self.passed_words > 0 {
+            self.route_passed(worker, shard, width);
         }
         self.router.empty(worker, shard);
     }
@@ -90,12 +90,7 @@ impl Dispatcher {
 
     /// Collective, after the superstep in which the last state was sent. The finds, in the order they were made.
     pub fn take_finds(&mut self, worker: &mut Worker, shard: &mut Shard) -> Option<HugeVec<u64>> {
-        self.inquiries.as_mut().map(|inquiries| inquiries.settle(worker, shard))
-    }
-
-    /// Collective, before the shard's states get longer.
-    pub fn widen(&mut self, worker: &mut Worker, shard: &mut Shard, words: usize) {
-        self.inquiries.iter_mut().for_each(|inquiries| inquiries.widen(worker, shard, words));
+        self.inquiries.as_mut().map(|inquiries| inquiries.conclude(worker, shard))
     }
 
     /// Whether so much waits for answers that the superstep should end.

@@ -1,5 +1,5 @@
 //! Drops a successor that this worker has lately sent. Steps that commute meet again within a few states of a
-//! breadth-first level, so a small cache spares the tables a third to two thirds of their probes.
+//! breadth-first level, so a small cache spares the tables many of their probes.
 
 use statemill_storage::Width;
 
@@ -45,7 +45,7 @@ impl Sieve {
 
     /// Copies the states that pass to the start of `room`, which could hold all, and gives their words.
     #[inline(never)]
-    pub fn sift(&mut self, width: impl Width, states: &[u64], room: &mut [u64]) -> usize {
+    pub fn filter(&mut self, width: impl Width, states: &[u64], room: &mut [u64]) -> usize {
         let (words, mut passes, mut end) = (width.words(), self.test(width), 0);
         for state in states.chunks_exact(words) {
             end += words * usize::from(passes(weighted_sum(state), state, &mut room[end..end + words]));
@@ -80,7 +80,7 @@ mod tests {
                 state[0] = first;
                 for _ in 0..100_000 / words {
                     let mut room = vec![0; 2 * words];
-                    let end = sieve.sift(AnyWidth(words), &state.repeat(2), &mut room);
+                    let end = sieve.filter(AnyWidth(words), &state.repeat(2), &mut room);
                     let passed = &room[..end];
                     assert!(passed == state || passed.is_empty() && seen.contains(&state));
                     seen.insert(state.clone());

@@ -73,14 +73,16 @@ impl Search<'_, '_, '_> {
     /// Expands the states that were put off when they had `earlier_words`, now that their successors have room.
     pub(super) fn expand_put_off(&mut self, worker: &mut Worker, earlier_words: usize) {
         let (width, numbers) = (AnyWidth(self.shard.states.words()), std::mem::take(&mut self.put_off));
-        let mut states = Vec::new();
-        for state in std::mem::take(&mut self.put_off_states).chunks_exact(earlier_words) {
-            states.extend(state.iter().chain(std::iter::repeat(&0)).take(width.words()));
+        let mut left = &numbers[..];
+        while !left.is_empty() {
+            left = &left[self.expand_own(width, left.iter().copied(), BATCH_WORDS)..];
+            self.send_successors(width, worker);
+            self.dispatcher.poll(worker, &mut self.shard);
         }
-        let (mut numbers, mut states) = (&numbers[..], &states[..]);
-        while !numbers.is_empty() || !states.is_empty() {
-            numbers = &numbers[self.expand_own(width, numbers.iter().copied(), BATCH_WORDS)..];
-            states = &states[self.expand_unnumbered(width, states, BATCH_WORDS) * width.words()..];
+        let mut padded = vec![0; width.words()];
+        for state in std::mem::take(&mut self.put_off_states).chunks_exact(earlier_words) {
+            padded[..earlier_words].copy_from_slice(state);
+            self.expand_unnumbered(width, &padded, BATCH_WORDS);
             self.send_successors(width, worker);
             self.dispatcher.poll(worker, &mut self.shard);
         }
@@ -109,7 +111,7 @@ impl Search<'_, '_, '_> {
 
     /// Numbered states are inspected here, where their atoms are kept.
     fn lend(&mut self, width: impl Width, worker: &mut Worker, loans: &mut Loans, count: usize) {
-        self.lent_states += count as u64;
+        self.sharing.lent_states += count as u64;
         if let Some(frontier) = &mut self.frontier {
             return loans.lend(worker, 0, |states| states.extend_from_slice(frontier.split_off(count)));
         }

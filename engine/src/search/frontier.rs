@@ -1,19 +1,20 @@
 //! A level as the workers that found its states hold it, in the order they found them.
 //!
 //! Owners hold a level scattered by hash. One worker's finds are like a stretch of a sequential search, in which
-//! neighbours are similar and share successors. Native code then mispredicts less, the sieve catches about three times
-//! as much, and so more of the work is of the kind that can be lent.
+//! neighbours are similar and share successors. Native code then mispredicts less, the sieve catches far
+//! more, and so more of the work is of the kind that can be lent.
 //!
 //! A frontier is only a copy. No checkpoint holds it, and owners can always take a level over from its start.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use statemill_cluster::Worker;
 use statemill_storage::HugeVec;
 
 use super::Search;
 use super::allowance::BATCH_WORDS;
+use crate::dispatch::are_bundles_fit;
 
 /// A checkpoint loses what has been done of a frontier, so one may not take longer than this.
 const MOST_TIME: Duration = Duration::from_secs(60);
@@ -22,7 +23,8 @@ pub(super) struct Frontier {
     states: HugeVec<u64>,
     words: usize,
     unexpanded: Range<usize>,
-    begun: Instant,
+    /// That of its slices so far.
+    pub time: Duration,
     /// The worker's count before this level.
     pub earlier_transitions: u64,
 }
@@ -78,17 +80,19 @@ impl Search<'_, '_, '_> {
             let tally = [found, owned, usize::from(2 * found > 3 * owned), usize::from(self.shard.is_spilled())];
             let [all_found, all_owned, uneven, spilled] = worker.sum(tally.map(|count| count as u64));
             if spilled > 0 {
-                return self.leave_to_owners(false);
+                self.may_keep_finds = false;
+                return self.drop_frontiers();
             }
             assert_eq!(all_found, all_owned, "each new state has one finder");
-            let (begun, earlier_transitions) = (Instant::now(), self.transitions);
+            self.sharing.found_levels += u64::from(worker.is_leader());
+            let (time, earlier_transitions) = (Duration::ZERO, self.transitions);
             let frontier =
-                self.frontier.insert(Frontier { states, words, unexpanded: 0..found, begun, earlier_transitions });
+                self.frontier.insert(Frontier { states, words, unexpanded: 0..found, time, earlier_transitions });
             if uneven > 0 {
                 frontier.even_out(worker);
             }
         }
-        if self.may_keep_finds && self.is_level_wide(worker) {
+        if self.may_keep_finds && self.is_level_wide(worker) && are_bundles_fit(worker.count(), words) {
             let mut finds = spent.map_or_else(HugeVec::default, |frontier| frontier.states);
             finds.clear(usize::MAX);
             self.dispatcher.keep_finds(worker, words, finds);
@@ -105,17 +109,22 @@ impl Search<'_, '_, '_> {
 
     /// Whether frontiers cost too much memory, or would cost a checkpoint too much work.
     pub(super) fn is_frontier_a_burden(&self) -> bool {
-        let is_slow = |frontier: &Frontier| frontier.begun.elapsed() > MOST_TIME;
+        let is_slow = |frontier: &Frontier| frontier.time > MOST_TIME;
         self.may_keep_finds
             && (self.shard.is_tight_beside(self.frontier_bytes()) || self.frontier.as_ref().is_some_and(is_slow))
     }
 
-    /// From now on owners expand their states. They begin this level again if it `has_unexpanded` ones.
-    pub(super) fn leave_to_owners(&mut self, has_unexpanded: bool) {
-        self.may_keep_finds = false;
-        self.dispatcher.forget_finds();
-        if let Some(frontier) = self.frontier.take().filter(|_| has_unexpanded) {
+    /// Owners begin this level again, if it has a frontier.
+    pub(super) fn restart_level(&mut self, worker: &Worker) {
+        if let Some(frontier) = self.frontier.take() {
             (self.transitions, self.put_off_states) = (frontier.earlier_transitions, Vec::new());
+            self.sharing.restarted_levels += u64::from(worker.is_leader());
         }
+    }
+
+    /// Owners expand the next level. This one must be done, or have been restarted.
+    pub(super) fn drop_frontiers(&mut self) {
+        self.frontier = None;
+        self.dispatcher.forget_finds();
     }
 }

@@ -1,7 +1,7 @@
 //! Breadth-first search, in which each state is stored by its [`owner`].
 //!
-//! A level takes one superstep, or several *slices* if it is long. Between two slices nothing is under way, so that is
-//! where all workers make room and save checkpoints.
+//! A level takes one superstep, or several *slices* if it is long. Between two slices every successor has arrived, so
+//! that is where all workers make room and save checkpoints.
 
 mod allowance;
 mod expanding;
@@ -13,6 +13,8 @@ mod resume;
 mod resume_edges;
 mod save;
 
+use std::time::Instant;
+
 use statemill_checkpoint::Checkpoints;
 use statemill_cluster::Worker;
 use statemill_graph::Numbering;
@@ -20,13 +22,13 @@ use statemill_model::{Demand, Model};
 use statemill_storage::with_width;
 
 use crate::actions::{Labeller, Numberer};
-use crate::dispatch::{Dispatcher, MOST_FINDERS};
+use crate::dispatch::Dispatcher;
 use crate::merging::Merger;
 use crate::ownership::owner;
 use crate::shard::{Shard, States};
 use crate::stepper::{Stepper, Tags};
 use crate::watch::{Watch, probes};
-use crate::{Goals, Interruption};
+use crate::{Goals, Interruption, Sharing};
 use format::Parts;
 use frontier::Frontier;
 use news::News;
@@ -44,7 +46,7 @@ pub(crate) struct Search<'m, 'g, 'l> {
     /// For each level begun, the number after its last state.
     pub level_ends: Vec<u32>,
     pub transitions: u64,
-    pub lent_states: u64,
+    pub sharing: Sharing,
     labeller: Option<Labeller<'l>>,
     merger: Option<Merger>,
     /// Records whose announcements are being replaced by actions.
@@ -88,14 +90,14 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
             watch: Watch::new(goals),
             level_ends: Vec::new(),
             transitions: 0,
-            lent_states: 0,
+            sharing: Sharing::default(),
             labeller,
             merger,
             labelled: Vec::new(),
             dispatcher: Dispatcher::default(),
             frontier: None,
             // An edge needs the number of its source.
-            may_keep_finds: (2..=MOST_FINDERS).contains(&worker.count()) && tags == Tags::None,
+            may_keep_finds: worker.count() > 1 && tags == Tags::None,
             numbering: Numbering::new(worker),
             expanded: 0,
             put_off: Vec::new(),
@@ -167,7 +169,11 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
         self.stepper.confirms_assertions = self.watch.seeks_assertion();
         // An action's number means something only at the worker of the edge's source.
         let lends = worker.count() > 1 && self.labeller.is_none() && self.is_level_wide(worker);
+        let begun = self.frontier.is_some().then(Instant::now);
         with_width!(self.shard.states.words(), |width| self.expand_slice(width, worker, checkpoints, end, lends));
+        if let Some((frontier, begun)) = self.frontier.as_mut().zip(begun) {
+            frontier.time += begun.elapsed();
+        }
         self.report(worker, end);
 
         // Levels widen, and some of this slice's arrivals are still to come.
@@ -189,7 +195,11 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
             self.expanded = end;
         }
         if news.is_frontier_a_burden {
-            self.leave_to_owners(news.has_unexpanded);
+            if news.has_unexpanded {
+                self.restart_level(worker);
+            }
+            self.may_keep_finds = false;
+            self.drop_frontiers();
         }
         if lends && news.wants_room {
             self.put_off.extend(loans::give_back(worker, std::mem::take(&mut self.borrowed_put_off)));
@@ -225,7 +235,7 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
         if self.level_states == 0 {
             self.level_ends.pop();
         }
-        if self.is_over { self.leave_to_owners(false) } else { self.begin_level(worker) }
+        if self.is_over { self.drop_frontiers() } else { self.begin_level(worker) }
     }
 
     /// Levels tend to rise and fall like a bell, whose rest is about the square of the height that it has kept.
@@ -251,11 +261,10 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
             self.stepper.needed.include_words(&needed);
         }
         self.stepper.widen();
-        self.stepper.compile_if_promised(worker);
+        self.drop_frontiers();
         let (earlier_words, words) = (self.shard.states.words(), self.stepper.layout.words());
         if words > earlier_words {
-            self.dispatcher.widen(worker, &mut self.shard, words);
-            self.shard.widen(words);
+            self.shard.widen(words, self.frontier_bytes());
         }
         self.expand_put_off(worker, earlier_words);
         worker.finish([], |words| self.dispatcher.receive(&mut self.shard, words));

@@ -87,21 +87,23 @@ fn owners_take_over_a_level_from_its_finders_at_a_stop_or_when_room_is_short() {
     let (model, probes) = wide_model();
     let states = naive::search(&model, 7000).unwrap();
     let goals = Goals { execution: Execution::Compiled, ..all_goals(&model, &probes, &states, false) };
-    let mut random = Rng::with_seed(1);
+    let (mut random, mut restarts) = (Rng::with_seed(1), 0);
     for step in 0..24 {
         let folder = tempfile::tempdir().unwrap();
         let room = Some(Room { memory: 20_000 + step * 6000, work_dir: folder.path().into() });
         let goals = Goals { room, ..goals.clone() };
         let look = |worker: &mut Worker, found: &mut Exploration, _: &[String]| {
             check_whole_space(worker, &model, &goals, &states, found);
+            found.sharing.restarted_levels
         };
         let mut run = |drill| launch(TEST_LAYOUTS[random.usize(1..4)], (&model, &goals), (folder.path(), drill), &look);
         if step % 2 == 1 {
             let stopped = run(Drill { due_every: 10 + step as u64, stop_at_save: Some(2) });
             assert!(matches!(stopped, Err(Interruption::Halted(Halt::Stopped(_)))));
         }
-        assert_eq!(run(NEVER), Ok(()));
+        restarts += run(NEVER).unwrap();
     }
+    assert!(restarts > 0 || !cfg!(debug_assertions), "no room ran short in the middle of a level");
 }
 
 #[test]

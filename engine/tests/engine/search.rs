@@ -181,10 +181,37 @@ fn borrowed_and_found_states_are_judged_and_put_off_like_any_other() {
         for (ranks, threads) in [(1, 2), (2, 1), (3, 2)] {
             simulate(ranks, threads, |worker| {
                 let mut found = explore(worker, &model, &goals).unwrap();
-                assert!(found.lent_states > 0 || !cfg!(debug_assertions), "tests lend whatever the timing");
+                if cfg!(debug_assertions) {
+                    assert!(found.sharing.lent_states > 0, "tests lend whatever the timing");
+                    assert_eq!(found.sharing.found_levels > 10, !has_graph);
+                }
                 check_whole_space(worker, &model, &goals, &states, &mut found);
             });
         }
+    }
+}
+
+/// Three counters beside `words` words that never change.
+#[test]
+fn states_too_long_for_bundles_are_left_to_their_owners() {
+    for (words, is_fit) in [(100, true), (300, false)] {
+        let mut builder = ModelBuilder::default();
+        let ballast = builder.variable(Variable::array("ballast", 0, 1 << 40, words));
+        let cells = ["x", "y", "z"].map(|name| Cell::scalar(builder.variable(Variable::scalar(name, 0, 7))));
+        let rules = cells.map(|cell| {
+            let step = Statement::Assign(cell.clone(), Expr::binary(BinaryOp::Add, cell.load(), Expr::Const(1)));
+            builder.rule(None, Expr::binary(BinaryOp::Less, cell.load(), Expr::Const(7)), vec![step], NodeId::DONE)
+        });
+        let root = builder.each(rules);
+        let mut model = builder.finish(root, Expr::TRUE);
+        let cells = model.cells(ballast);
+        model.initial_states[0][cells].fill(1 << 40);
+        let goals = Goals { whole_space: true, execution: Execution::Interpreted, ..Goals::default() };
+        simulate(2, 2, |worker| {
+            let found = explore(worker, &model, &goals).unwrap();
+            assert_eq!((found.states, found.transitions), (512, 3 * 7 * 64));
+            assert_eq!(found.sharing.found_levels > 0, is_fit && cfg!(debug_assertions));
+        });
     }
 }
 
