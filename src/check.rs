@@ -14,13 +14,14 @@ use crate::input::Setback;
 use crate::markov::{Searched, Weights};
 use crate::marks::Marks;
 use crate::meter::{Meter, Phase};
+use crate::naming::Naming;
 use crate::plan::{Method, Plan};
 use crate::record::{Answer, Cause, Vacuity};
 use crate::reductions::Subject;
 use crate::subformulas::Listing;
 use crate::trace::{Ending, Trace};
 use crate::vacuity::Premise;
-use crate::{Record, Reductions, Verdict, claims, errors, journal, temporal};
+use crate::{Record, Reductions, Verdict, claims, errors, temporal};
 
 /// What the search alone says of a property.
 enum Finding<'f> {
@@ -73,8 +74,7 @@ pub(crate) fn run(
         None => explore_resumably(worker, subject.searched(), &goals, None, &mut meter.checkpoints)?,
     };
     meter.note_exploration(&exploration, record);
-    let was_restored = exploration.resumed_states == exploration.states;
-    journal::keep_if_named_alike(&mut meter.checkpoints, exploration.space.layout_fingerprint(), was_restored)?;
+    Naming::of(&exploration).keep_if_alike(&mut meter.checkpoints)?;
 
     meter.begin(worker, Phase::Check);
     let mut fault = errors::traced(worker, searched, &mut exploration, &[Cause::Error]).pop();

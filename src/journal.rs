@@ -31,15 +31,9 @@ struct Description {
     rows: NamedRows,
 }
 
-/// Drops the saved fixpoints unless the search named its states as the one did that they were saved for. Another version
-/// that searches afresh may pack the states otherwise, and the same names might then stand for other states.
-pub(crate) fn keep_if_named_alike(checkpoints: &mut Checkpoints, layout: u64, was_restored: bool) -> Result<(), Halt> {
-    let note = checkpoints.scoped("layout");
-    if !checkpoints.noted::<u64>(&note)?.map_or(was_restored, |earlier| earlier == layout) {
-        checkpoints.discard(SECTION);
-    }
-    checkpoints.note(&note, &layout);
-    Ok(())
+/// Leaves the fixpoints of the present scope out of later checkpoints. All workers call it.
+pub(crate) fn discard_fixpoints(checkpoints: &mut Checkpoints) {
+    checkpoints.discard(SECTION);
 }
 
 impl<'a> Journal<'a> {
@@ -121,30 +115,6 @@ impl statemill_checker::Journal for Journal<'_> {
         if is_due && let Err(halt) = self.save(worker) {
             self.halt.replace(Some(halt));
             worker.abandon();
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use statemill_checkpoint::Drill;
-
-    use super::*;
-
-    #[test]
-    fn fixpoints_outlive_a_search_only_if_it_packs_states_as_before() {
-        // The layout that they were saved under, if that was noted; whether the search was restored; the outcome.
-        let cases = [(Some(7), false, true), (Some(8), false, false), (None, true, true), (None, false, false)];
-        for (earlier, was_restored, is_kept) in cases {
-            let folder = tempfile::tempdir().unwrap();
-            statemill_cluster::simulate(1, 1, |worker| {
-                let drill = Drill { due_every: 1, stop_at_save: None };
-                let mut checkpoints = Checkpoints::drill(worker, folder.path(), drill).unwrap();
-                earlier.iter().for_each(|&layout| keep_if_named_alike(&mut checkpoints, layout, false).unwrap());
-                checkpoints.save(worker, SECTION, |_| Ok(0)).unwrap();
-                keep_if_named_alike(&mut checkpoints, 7, was_restored).unwrap();
-                assert_eq!(checkpoints.saved::<u8>(SECTION).unwrap().is_some(), is_kept, "{earlier:?}");
-            });
         }
     }
 }

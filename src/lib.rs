@@ -31,6 +31,7 @@ mod markov;
 mod marks;
 mod meter;
 mod minimize;
+mod naming;
 mod on_the_fly;
 mod overwriting;
 mod plan;

@@ -10,6 +10,7 @@ use statemill_graph::Lts;
 use statemill_storage::DiskUse;
 
 use crate::Record;
+use crate::naming::Naming;
 use crate::record::{ByPhase, Exchanged, PHASES, RankUsage, Spent};
 
 pub(crate) const TIMES: &str = "times";
@@ -42,6 +43,8 @@ struct Times {
 
 pub(crate) struct Meter {
     pub checkpoints: Checkpoints,
+    /// Of the whole searches so far, whose states a comparison puts side by side.
+    pub naming: Option<Naming>,
     /// The phase under way, when it began, and the worker's traffic and time on disk by then.
     current: (Phase, Instant, Traffic, Duration),
     spent: [Spent; 5],
@@ -57,6 +60,7 @@ impl Meter {
         worker.begin_phase(Phase::Compile.name());
         Self {
             checkpoints: Checkpoints::none(),
+            naming: None,
             current: (Phase::Compile, Instant::now(), worker.traffic(), DiskUse::of_this_thread().time),
             spent: Default::default(),
             exchanged: Default::default(),

@@ -12,6 +12,7 @@ use statemill_model::{Expr, Model};
 
 use crate::input::{Input, Setback};
 use crate::meter::{Meter, Phase};
+use crate::naming::Naming;
 use crate::record::Cause;
 use crate::reductions::Subject;
 use crate::{Record, Refusal, errors};
@@ -189,11 +190,14 @@ pub(crate) fn note_search(
     exploration: &mut Exploration,
     reported: &[Cause],
     record: &mut Record,
-) -> Result<(), Refusal> {
+) -> Result<(), Halt> {
     meter.note_exploration(exploration, record);
+    let naming = Naming::of(exploration);
+    naming.keep_if_alike(&mut meter.checkpoints)?;
+    meter.naming = Some(meter.naming.map_or(naming, |first| first.beside(naming)));
     if let Some(fault) = exploration.findings.atoms.iter().find_map(|atom| atom.fault.as_ref()) {
         let cause = format!("a property cannot be evaluated in a state {} steps from the start", fault.level);
-        return Err(Refusal(format!("{cause}; `statemill check` shows the way there")));
+        return Err(Refusal(format!("{cause}; `statemill check` shows the way there")).into());
     }
     record.errors = errors::traced(worker, &Subject::unreduced(model), exploration, reported);
     Ok(())

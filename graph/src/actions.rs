@@ -1,5 +1,7 @@
 //! A column of actions, in as few bytes each as the largest needs: none where all are internal.
 
+use std::ops::Range;
+
 use crate::Action;
 
 /// Every read takes four bytes, so the last entry is followed by this many.
@@ -11,6 +13,38 @@ pub(crate) struct Actions {
     length: usize,
     width: usize,
     mask: u32,
+}
+
+/// For loops that read many actions.
+#[derive(Clone, Copy)]
+pub(crate) struct ActionSlice<'a> {
+    bytes: &'a [u8],
+    width: usize,
+    mask: u32,
+}
+
+impl ActionSlice<'_> {
+    /// The same, if it has no width, in a form that lets the compiler know.
+    #[inline(always)]
+    pub fn all_internal(self) -> Option<Self> {
+        (self.width == 0).then_some(Self { bytes: &[], width: 0, mask: 0 })
+    }
+
+    #[inline(always)]
+    pub fn get(self, position: usize) -> Action {
+        if self.width == 0 {
+            return Action::INTERNAL;
+        }
+        let start = position * self.width;
+        Action(u32::from_le_bytes(self.bytes[start..start + 4].try_into().expect("four bytes")) & self.mask)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(self, position: usize) {
+        if self.width > 0 {
+            statemill_storage::prefetch(self.bytes.as_ptr().wrapping_add(position * self.width));
+        }
+    }
 }
 
 impl Default for Actions {
@@ -39,17 +73,13 @@ impl Actions {
     }
 
     #[inline(always)]
-    pub fn get(&self, position: usize) -> Action {
-        if self.width == 0 {
-            return Action::INTERNAL;
-        }
-        let start = position * self.width;
-        Action(u32::from_le_bytes(self.bytes[start..start + 4].try_into().expect("four bytes")) & self.mask)
+    pub fn as_slice(&self) -> ActionSlice<'_> {
+        ActionSlice { bytes: &self.bytes, width: self.width, mask: self.mask }
     }
 
     #[inline(always)]
-    pub fn prefetch(&self, position: usize) {
-        statemill_storage::prefetch(self.bytes.as_ptr().wrapping_add(position * self.width));
+    pub fn get(&self, position: usize) -> Action {
+        self.as_slice().get(position)
     }
 
     #[inline(always)]
@@ -73,6 +103,10 @@ impl Actions {
             (0..self.length).for_each(|position| wider.set(position, self.get(position)));
         }
         *self = wider;
+    }
+
+    pub fn copy_within(&mut self, positions: Range<usize>, to: usize) {
+        self.bytes.copy_within(positions.start * self.width..positions.end * self.width, to * self.width);
     }
 
     pub fn seal(&self) {

@@ -1,12 +1,13 @@
 //! The edges at each of a worker's states, in compressed rows.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
 use crate::actions::Actions;
 use crate::chunk::{Chunk, Edge};
 use crate::lists::{Lengths, transposed_with};
-use crate::{Action, Lists, LocalId, NarrowVec, StateId};
+use crate::{Action, GraphBuilder, Lists, LocalId, NarrowVec, StateId};
 
 /// In a longer row, repeats are found by sorting.
 const SHORT_ROW: usize = 16;
@@ -49,6 +50,11 @@ impl Adjacency {
         Self { rows: Arc::new(rows), high_halves, actions }
     }
 
+    /// On a worker that is alone.
+    pub(crate) fn of_rows(rows: Lists, actions: Actions) -> Self {
+        Self::new(rows, HighHalves::default(), actions)
+    }
+
     /// From at most so many edges in the order of their rows. Every array is written from its start to its end.
     pub(crate) fn of_sorted(states: usize, most_edges: usize, edges: impl Iterator<Item = Edge>) -> Self {
         let mut rows = RowWriter::new(states, most_edges);
@@ -68,7 +74,7 @@ impl Adjacency {
         let mut filler = RowFiller::new(lengths);
         for chunk in chunks.into_iter().rev() {
             for edge in (0..chunk.len()).rev() {
-                chunk.prepare_to_fill(&filler.rows, edge);
+                chunk.prepare_to_fill(&filler.rows.filler(), edge);
                 let (neighbour, action, state) = chunk.edge(edge);
                 filler.add(state, action, neighbour);
             }
@@ -76,45 +82,72 @@ impl Adjacency {
         filler.finish()
     }
 
-    /// These edges together with at most so many more, each once. `more` adds those of a state to an empty list.
+    /// These edges together with at most so many more, each once. `more` gives those of a state.
     #[inline]
-    pub fn joined_with(&self, most_more: usize, mut more: impl FnMut(LocalId, &mut Vec<(Action, StateId)>)) -> Self {
+    pub fn joined_with<More: ExactSizeIterator<Item = (Action, StateId)>>(
+        &self,
+        most_more: usize,
+        mut more: impl FnMut(LocalId) -> More,
+    ) -> Self {
         let (mut rows, mut row) = (RowWriter::new(self.rows.rows(), self.edge_count() + most_more), Vec::new());
         for state in (0..self.rows.rows() as u32).map(LocalId) {
-            row.clear();
-            more(state, &mut row);
-            for edge in self.edges(state) {
-                row.push((self.action(edge), self.neighbour(edge)));
-            }
-            // In a sorted row, repeats are neighbours.
-            let reach = if row.len() > SHORT_ROW { 1 } else { SHORT_ROW };
-            if reach == 1 {
-                row.sort_unstable();
-            }
+            let (more, own) = (more(state), self.edges(state));
+            let is_short = more.len() + own.len() <= SHORT_ROW;
+            let own = own.map(|edge| (self.action(edge), self.neighbour(edge)));
             rows.begin_row();
-            for (position, &edge @ (action, neighbour)) in row.iter().enumerate() {
-                if !row[position.saturating_sub(reach)..position].contains(&edge) {
-                    rows.add(action, neighbour);
-                }
+            if is_short {
+                // Only an edge whose bit is taken can be a repeat.
+                let (start, mut taken) = (rows.items.len(), [0u64; 4]);
+                more.chain(own).for_each(
+                    #[inline(always)]
+                    |(action, neighbour)| {
+                        let hash = (neighbour.0 ^ u64::from(action.0) << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56;
+                        let (word, bit) = (&mut taken[hash as usize / 64], 1 << (hash % 64));
+                        if *word & bit == 0 || !rows.has(start, action, neighbour) {
+                            *word |= bit;
+                            rows.add(action, neighbour);
+                        }
+                    },
+                );
+            } else {
+                row.extend(more.chain(own));
+                row.sort_unstable();
+                row.dedup();
+                row.drain(..).for_each(|(action, neighbour)| rows.add(action, neighbour));
             }
         }
         rows.finish()
     }
 
     /// The rows with a number in the place of each neighbour, unless that is `None`, and their actions.
-    pub(crate) fn into_numbered(self, number: Option<impl Fn(StateId) -> u32>) -> (Lists, Actions) {
+    pub(crate) fn into_numbered(self, number: Option<impl Fn(StateId) -> u32>) -> (Arc<Lists>, Actions) {
         let mut rows = Arc::unwrap_or_clone(self.rows);
         if let Some(number) = number {
             let items = rows.parts_mut().1.iter_mut().enumerate();
             items.for_each(|(edge, item)| *item = number(self.high_halves.joined(edge, *item)));
         }
-        (rows, self.actions)
+        (rows.into(), self.actions)
     }
 
-    /// The other direction, on a worker that is alone.
-    pub(crate) fn reversed(&self) -> Self {
-        let (rows, actions) = transposed_with(&self.rows, &self.actions, self.rows.rows(), || {});
-        Self::new(rows, HighHalves::default(), actions)
+    /// The other direction, on a worker that is alone. Rows that nothing else holds are freed on the way.
+    pub(crate) fn reversed(edges: Cow<Self>) -> Self {
+        let (states, mut sorted) = (edges.rows.rows(), GraphBuilder::for_rows());
+        if sorted.overflow_of_rows(states, edges.edge_count()).is_some() {
+            for state in (0..states as u32).map(LocalId) {
+                for edge in edges.edges(state) {
+                    sorted.add_edge(StateId(state.0.into()), edges.action(edge), LocalId(edges.rows.item(edge)));
+                }
+            }
+            drop(edges);
+            return sorted.into_rows(states);
+        }
+        let (rows, actions) = match edges {
+            Cow::Owned(Self { rows, actions, .. }) if Arc::strong_count(&rows) == 1 => {
+                transposed_with(Cow::Owned(Arc::unwrap_or_clone(rows)), &actions, states, || {})
+            }
+            shared => transposed_with(Cow::Borrowed(&shared.rows), &shared.actions, states, || {}),
+        };
+        Self::of_rows(rows, actions)
     }
 
     #[inline]
@@ -190,6 +223,14 @@ impl RowWriter {
         self.actions.set(edge, action);
     }
 
+    /// Whether the edge is among those from this position on.
+    #[inline(never)]
+    fn has(&self, start: usize, action: Action, neighbour: StateId) -> bool {
+        let is_it =
+            |edge| self.high_halves.joined(edge, self.items[edge]) == neighbour && self.actions.get(edge) == action;
+        (start..self.items.len()).any(is_it)
+    }
+
     fn finish(mut self) -> Adjacency {
         self.begin_row();
         self.items.shrink_to_fit();
@@ -214,7 +255,7 @@ impl RowFiller {
     #[inline(always)]
     pub fn add(&mut self, state: LocalId, action: Action, neighbour: StateId) {
         let count = self.rows.item_count();
-        let edge = self.rows.fill(state.index(), |edge| self.high_halves.split(edge, count, neighbour));
+        let edge = self.rows.filler().fill(state.index(), |edge| self.high_halves.split(edge, count, neighbour));
         self.actions.set(edge, action);
     }
 

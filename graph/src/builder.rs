@@ -1,8 +1,9 @@
 //! Collects the edges that end at a worker, in any order, and sorts them into a graph.
 //!
 //! They stay in memory while the budget has room. From then on they go to sorted runs on disk, and merging those gives
-//! the rows in order.
+//! the rows in order. While they come in the order of their sources, they need no sorting at all.
 
+mod by_source;
 #[cfg(test)]
 mod tests;
 
@@ -12,6 +13,7 @@ use fixedbitset::FixedBitSet;
 use statemill_cluster::Worker;
 use statemill_storage::{SortedRuns, memory};
 
+use self::by_source::{BATCH_EDGES, BySource};
 use crate::chunk::{CHUNK_EDGES, Chunk, Edge, edges_of_chunk};
 use crate::{Action, Adjacency, Graph, LocalId, StateId};
 
@@ -35,6 +37,8 @@ fn unpacked(edge: u128) -> Edge {
 }
 
 pub struct GraphBuilder {
+    /// While there is one, it has all edges but the few in the open chunk.
+    by_source: Option<BySource>,
     /// The earliest edges. While there are any, no chunk is full.
     spilled: Option<SortedRuns>,
     full: Vec<Chunk>,
@@ -47,12 +51,18 @@ pub struct GraphBuilder {
 
 impl Default for GraphBuilder {
     fn default() -> Self {
-        let (spilled, full, open, marks) = Default::default();
-        Self { spilled, full, open, marks, overflow: memory::overflow }
+        Self { by_source: Some(BySource::default()), ..Self::for_rows() }
     }
 }
 
 impl GraphBuilder {
+    /// One that is to end in [`into_rows`](Self::into_rows), and so gains nothing by the order of the sources.
+    pub(crate) fn for_rows() -> Self {
+        let (by_source, spilled, full, open, marks) = Default::default();
+        Self { by_source, spilled, full, open, marks, overflow: memory::overflow }
+    }
+
+    /// It is inlined in the search's innermost loop, and so leaves all decisions to whole chunks.
     #[inline(always)]
     pub fn add_edge(&mut self, source: StateId, action: Action, target: LocalId) {
         if self.open.is_full() {
@@ -61,9 +71,36 @@ impl GraphBuilder {
         self.open.push((source, action, target));
     }
 
-    /// Lets the open chunk double, begins another, or spills.
+    /// Empties the open chunk into the rows by source, or else gives those up.
+    fn pass_on(&mut self) {
+        let Some(rows) = &mut self.by_source else { return };
+        if rows.room() < self.open.len() && (self.overflow)((rows.len() + rows.growth()) * size_of::<u32>()).is_none() {
+            rows.grow();
+        }
+        match if rows.room() < self.open.len() { 0 } else { rows.take(&self.open) } {
+            taken if taken == self.open.len() => self.open.clear(),
+            taken => self.move_to_chunks(taken),
+        }
+    }
+
+    /// The rows by source have `taken` edges of the open chunk already.
+    fn move_to_chunks(&mut self, taken: usize) {
+        if let Some(rows) = self.by_source.take() {
+            let latest = std::mem::take(&mut self.open);
+            let edges = rows.edges_from(0).chain(latest.edges().skip(taken));
+            edges.for_each(|(source, action, target)| self.add_edge(source, action, target));
+        }
+    }
+
+    /// Empties the open chunk, lets it double, begins another, or spills.
     #[cold]
     fn make_room(&mut self) {
+        self.pass_on();
+        if self.by_source.is_some() {
+            return self.open.grow(BATCH_EDGES);
+        } else if !self.open.is_full() {
+            return;
+        }
         let length = self.open.len();
         let most = if self.spilled.is_some() { RUN_EDGES } else { edges_of_chunk(self.full.len()) };
         // There must be room left for sorting, too.
@@ -100,8 +137,12 @@ impl GraphBuilder {
         self.full.iter().chain([&self.open])
     }
 
+    fn edges_before_chunks(&self) -> usize {
+        self.by_source.as_ref().map_or(0, BySource::len) + self.spilled.as_ref().map_or(0, SortedRuns::len)
+    }
+
     pub fn edge_count(&self) -> usize {
-        self.spilled.as_ref().map_or(0, SortedRuns::len) + self.chunks().map(Chunk::len).sum::<usize>()
+        self.edges_before_chunks() + self.chunks().map(Chunk::len).sum::<usize>()
     }
 
     /// Keeps the edges so far apart from later ones, for [`edges_from`](Self::edges_from).
@@ -113,8 +154,9 @@ impl GraphBuilder {
     pub fn edges_from(&self, skipped: usize) -> impl Iterator<Item = Edge> {
         assert!(skipped == 0 || self.marks.contains(&skipped), "there is a mark at {skipped} edges");
         let on_disk = self.spilled.iter().flat_map(move |runs| runs.after(skipped.min(runs.len()))).map(unpacked);
-        let mut to_skip = skipped.saturating_sub(self.spilled.as_ref().map_or(0, SortedRuns::len));
-        on_disk.chain(self.chunks().flat_map(move |chunk| {
+        let mut to_skip = skipped.saturating_sub(self.edges_before_chunks());
+        let by_source = self.by_source.iter().flat_map(move |rows| rows.edges_from(skipped.min(rows.len())));
+        by_source.chain(on_disk).chain(self.chunks().flat_map(move |chunk| {
             let first = to_skip.min(chunk.len());
             to_skip -= first;
             (first..chunk.len()).map(|edge| chunk.edge(edge))
@@ -122,8 +164,19 @@ impl GraphBuilder {
     }
 
     /// The graph of this worker's `states` states. `atoms` has, for each atom, the states where it holds.
-    pub fn finish(self, worker: &mut Worker, states: usize, initial: Vec<LocalId>, atoms: Vec<FixedBitSet>) -> Graph {
-        Graph::new(worker, states, initial, atoms, self.into_rows(states))
+    pub fn finish(
+        mut self,
+        worker: &mut Worker,
+        states: usize,
+        initial: Vec<LocalId>,
+        atoms: Vec<FixedBitSet>,
+    ) -> Graph {
+        self.pass_on();
+        let may_keep_rows = worker.count() == 1 && self.overflow_of_rows(states, self.edge_count()).is_none();
+        match self.by_source.take_if(|_| may_keep_rows) {
+            Some(rows) => Graph::of_successors(worker, initial, atoms, rows.into_successors(states)),
+            None => Graph::new(worker, initial, atoms, self.into_rows(states)),
+        }
     }
 
     /// Where to sort rows that would be paged, and so are not to be filled at random.
@@ -132,6 +185,7 @@ impl GraphBuilder {
     }
 
     pub(crate) fn into_rows(mut self, states: usize) -> Adjacency {
+        self.move_to_chunks(0);
         let edges = self.edge_count();
         if let Some(directory) = self.overflow_of_rows(states, edges) {
             self.spilled.get_or_insert_with(|| SortedRuns::new(directory));

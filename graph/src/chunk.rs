@@ -3,7 +3,7 @@
 //! Chunks are given back one by one as the rows fill, so edges are not held twice over.
 
 use crate::actions::Actions;
-use crate::lists::{Lengths, Lists};
+use crate::lists::{Filler, Lengths};
 use crate::{Action, LocalId, StateId};
 
 pub(crate) const CHUNK_EDGES: usize = if cfg!(test) { 8 } else { 1 << 19 };
@@ -71,6 +71,18 @@ impl Chunk {
         (StateId(u64::from(high) << 32 | u64::from(low)), self.actions.get(position), LocalId(row))
     }
 
+    /// The row and the other end of each edge, if all are internal and narrow.
+    pub fn plain_pairs(&self) -> Option<&[[u32; 2]]> {
+        (self.actions.largest() == Action::INTERNAL && self.high_halves.is_empty()).then_some(&self.pairs)
+    }
+
+    /// Keeps its room.
+    pub fn clear(&mut self) {
+        self.pairs.clear();
+        self.high_halves.clear();
+        self.actions = Actions::new(self.room, self.actions.largest());
+    }
+
     pub fn edges(&self) -> impl ExactSizeIterator<Item = Edge> {
         (0..self.len()).map(|position| self.edge(position))
     }
@@ -86,8 +98,8 @@ impl Chunk {
 
     /// For a loop that fills rows from the last edge to the first, and has come to this one.
     #[inline(always)]
-    pub fn prepare_to_fill(&self, rows: &Lists, position: usize) {
-        rows.prepare_to_fill(&self.pairs, position, |&[row, _]| row);
+    pub fn prepare_to_fill(&self, rows: &Filler, position: usize) {
+        rows.prepare(&self.pairs, position, |&[row, _]| row);
     }
 
     pub fn count_rows(&self, lengths: &mut Lengths) {

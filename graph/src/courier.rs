@@ -7,6 +7,13 @@ const POLL_INTERVAL: u64 = 1024;
 /// How many records a worker relays in one pair of supersteps.
 const RELAY_QUOTA: usize = 1 << 16;
 
+/// Lets a worker that is alone hear a stop in a long pass. Among others it could be handed records here, and does nothing.
+pub fn hear_stop(worker: &mut Worker) {
+    if worker.count() == 1 {
+        worker.poll(|_| {});
+    }
+}
+
 /// One superstep in which receiving a record sends nothing. Every call must be given an `arrive` that does the same.
 pub struct Courier<'a, const N: usize> {
     worker: &'a mut Worker,

@@ -1,8 +1,11 @@
 //! Passes values along the edges of an [`Lts`], from worker to worker, until no state has anything left to pass on.
+//!
+//! A record goes once to each ghost, however many edges lead there. A [`Graph`](crate::Graph) has no ghosts, and its
+//! [flood](crate::search::Edges::flood) sends one along each edge, in any layer.
 
 use statemill_cluster::Worker;
 
-use crate::{Action, Courier, Lists, LocalId, Lts, Steps, Sweep, Worklist};
+use crate::{Action, Courier, Lists, LocalId, Lts, Steps, Sweep, Worklist, hear_stop};
 
 /// A superstep ends after this many states. Otherwise one worker would flood its whole shard
 /// while the others, having run dry once, wait for the next step.
@@ -91,6 +94,7 @@ pub trait Flood<const N: usize> {
             if courier.finish([u64::from(busy)], |record| deliver(self, sources(), work, record)) == [0] {
                 return;
             }
+            hear_stop(worker);
             if let Some(purpose) = Self::PURPOSE {
                 worker.report(None, || format!("{purpose}, step {step}"));
             }

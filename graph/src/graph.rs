@@ -1,16 +1,21 @@
 //! One worker's shard of a graph. Edges are stored where they end; successor lists are made when first asked for.
+//! On a worker that is alone it may be the other way round.
 
-use std::cell::OnceCell;
+use std::borrow::Cow;
+use std::cell::{LazyCell, OnceCell};
+use std::sync::{Arc, Weak};
 
 use fixedbitset::FixedBitSet;
 use statemill_cluster::Worker;
 
 use crate::adjacency::RowFiller;
 use crate::lists::Lengths;
-use crate::{Action, Adjacency, GraphBuilder, LocalId, Numbering, StateId};
+use crate::{Action, Adjacency, GraphBuilder, LocalId, Numbering, StateId, hear_stop};
 
 /// How many states a worker goes through between two polls.
 const POLL_INTERVAL: u32 = 512;
+
+type LazyAdjacency = LazyCell<Adjacency, Box<dyn FnOnce() -> Adjacency + Send>>;
 
 /// A state without an edge is left so: the checker applies the rule at deadlocks.
 #[derive(Debug)]
@@ -20,24 +25,49 @@ pub struct Graph {
     pub initial: Vec<LocalId>,
     /// For each atom, this worker's states where it holds. Each set is as long as the worker has states.
     pub atoms: Vec<FixedBitSet>,
-    pub predecessors: Adjacency,
+    pub predecessors: LazyAdjacency,
     pub total_states: u64,
     pub total_edges: u64,
     states: usize,
-    successors: OnceCell<Adjacency>,
+    successors: OnceCell<Arc<Adjacency>>,
+    /// The successors that the predecessors are yet to be made from. Those take their place, unless both are asked for.
+    as_built: Weak<Adjacency>,
 }
 
 impl Graph {
-    pub(crate) fn new(
+    pub(crate) fn new(worker: &mut Worker, initial: Vec<LocalId>, atoms: Vec<FixedBitSet>, edges: Adjacency) -> Self {
+        let sizes = [edges.rows.rows(), edges.edge_count()];
+        let graph = Self::with_sizes(worker, sizes, initial, atoms, LazyCell::new(Box::new(|| edges)));
+        LazyCell::force(&graph.predecessors);
+        graph
+    }
+
+    /// For a worker that is alone.
+    pub(crate) fn of_successors(
         worker: &mut Worker,
-        states: usize,
         initial: Vec<LocalId>,
         atoms: Vec<FixedBitSet>,
-        predecessors: Adjacency,
+        edges: Adjacency,
+    ) -> Self {
+        let (sizes, edges) = ([edges.rows.rows(), edges.edge_count()], Arc::new(edges));
+        let as_built = Arc::downgrade(&edges);
+        let predecessors: LazyAdjacency = LazyCell::new(Box::new(|| match Arc::try_unwrap(edges) {
+            Ok(edges) => Adjacency::reversed(Cow::Owned(edges)),
+            Err(edges) => Adjacency::reversed(Cow::Borrowed(&edges)),
+        }));
+        Self { as_built, ..Self::with_sizes(worker, sizes, initial, atoms, predecessors) }
+    }
+
+    fn with_sizes(
+        worker: &mut Worker,
+        [states, edges]: [usize; 2],
+        initial: Vec<LocalId>,
+        atoms: Vec<FixedBitSet>,
+        predecessors: LazyAdjacency,
     ) -> Self {
         assert!(atoms.iter().all(|atom| atom.len() == states));
         atoms.iter().for_each(|atom| statemill_storage::memory::seal(atom.as_slice()));
-        let [total_states, total_edges] = worker.sum([states as u64, predecessors.edge_count() as u64]);
+        let [total_states, total_edges] = worker.sum([states as u64, edges as u64]);
         Self {
             numbering: Numbering::new(worker),
             initial,
@@ -47,6 +77,7 @@ impl Graph {
             total_edges,
             states,
             successors: OnceCell::new(),
+            as_built: Weak::new(),
         }
     }
 
@@ -65,42 +96,58 @@ impl Graph {
 
     /// Gives each action the name at its index. The internal one keeps its own.
     pub fn rename_actions(&mut self, names: &[Action]) {
-        self.predecessors.rename_actions(names);
         self.successors.take();
+        self.predecessors.rename_actions(names);
+    }
+
+    pub(crate) fn known_successors(&self) -> Option<Arc<Adjacency>> {
+        self.as_built.upgrade().or_else(|| self.successors.get().cloned())
     }
 
     /// The edges that start at this worker's states. The first call is collective.
     pub fn successors(&self, worker: &mut Worker) -> &Adjacency {
         self.successors.get_or_init(|| {
+            if worker.count() == 1 {
+                return self
+                    .as_built
+                    .upgrade()
+                    .unwrap_or_else(|| Adjacency::reversed(Cow::Borrowed(&self.predecessors)).into());
+            }
             // A worker has about as many edges in one direction as in the other.
-            let mut reversed = GraphBuilder::default();
+            let mut reversed = GraphBuilder::for_rows();
             if worker.any(reversed.overflow_of_rows(self.states, self.predecessors.edge_count()).is_some()) {
                 self.at_sources(worker, |source, action, target| reversed.add_edge(target, action, source));
-                return reversed.into_rows(self.states);
-            }
-            if worker.count() == 1 {
-                return self.predecessors.reversed();
+                return reversed.into_rows(self.states).into();
             }
             let mut lengths = Lengths::new(self.states);
             self.at_sources(worker, |source, _, _| lengths.count(source.index()));
             let mut rows = RowFiller::new(lengths);
             self.at_sources(worker, |source, action, target| rows.add(source, action, target));
-            rows.finish()
+            rows.finish().into()
         })
     }
 
     /// Calls `visit` for every edge, at the worker that owns its source.
     pub fn at_sources(&self, worker: &mut Worker, mut visit: impl FnMut(LocalId, Action, StateId)) {
+        if let Some(edges) = self.known_successors().filter(|_| worker.count() == 1) {
+            for state in self.states() {
+                edges.edges(state).for_each(|edge| visit(state, edges.action(edge), edges.neighbour(edge)));
+                if state.0 % POLL_INTERVAL == 0 {
+                    hear_stop(worker);
+                }
+            }
+            return;
+        }
         let mut receive = |words: &[u64]| {
             for &[from, target] in words.as_chunks().0 {
                 visit(LocalId(from as u32), Action((from >> 32) as u32), StateId(target));
             }
         };
+        let edges = &*self.predecessors;
         for state in self.states() {
-            for edge in self.predecessors.edges(state) {
-                let source = self.predecessors.neighbour(edge);
-                let from =
-                    u64::from(self.predecessors.action(edge).0) << 32 | u64::from(self.numbering.local(source).0);
+            for edge in edges.edges(state) {
+                let source = edges.neighbour(edge);
+                let from = u64::from(edges.action(edge).0) << 32 | u64::from(self.numbering.local(source).0);
                 worker.send(self.numbering.owner(source), &[from, self.numbering.global(state).0]);
             }
             if state.0 % POLL_INTERVAL == 0 {

@@ -1,11 +1,14 @@
 //! A list of 32-bit numbers for each of many rows, all in one array.
 
+mod transposing;
+
 use std::ops::Range;
 
 use statemill_storage::prefetch;
 
-use crate::actions::Actions;
-use crate::{Action, NarrowVec, Near};
+pub(crate) use self::transposing::transposed_with;
+use crate::narrow::Countdown;
+use crate::{NarrowSlice, NarrowVec, Near};
 
 /// So many rows are loaded at a time.
 const BATCH: usize = 32;
@@ -36,18 +39,39 @@ impl Lengths {
 
     #[inline]
     pub fn count_all<T>(&mut self, entries: &[T], row: impl Fn(&T) -> u32) {
-        for (position, entry) in entries.iter().enumerate() {
-            if let Some(ahead) = entries.get(position + AHEAD) {
-                self.0.prefetch(row(ahead) as usize);
-            }
-            self.count(row(entry) as usize);
-        }
+        self.0.increment_all(entries, AHEAD, |entry| row(entry) as usize);
     }
 
-    /// The rows can be read once each is [filled](Lists::fill).
+    /// The rows can be read once each is [filled](Filler::fill).
     pub fn into_lists(mut self) -> Lists {
         let items = vec![0; self.0.accumulate() as usize];
         Lists { starts: self.0, items }
+    }
+}
+
+pub(crate) struct Filler<'a> {
+    ends: Countdown<'a>,
+    items: &'a mut [u32],
+}
+
+impl Filler<'_> {
+    /// Rows are filled from their ends, which leaves each entry at its row's start. Gives the item's position.
+    #[inline(always)]
+    pub fn fill(&mut self, row: usize, item: impl FnOnce(usize) -> u32) -> usize {
+        let position = self.ends.decrement(row) as usize;
+        self.items[position] = item(position);
+        position
+    }
+
+    /// For a loop that fills rows from the last of `entries` to the first, and has come to the one at `position`.
+    #[inline(always)]
+    pub fn prepare<T>(&self, entries: &[T], position: usize, row: impl Fn(&T) -> u32) {
+        if let Some(far) = position.checked_sub(AHEAD) {
+            let ends = self.ends.as_slice();
+            ends.prefetch(row(&entries[far]) as usize);
+            let end = ends.get(row(&entries[far + AHEAD / 2]) as usize) as usize;
+            prefetch(self.items.as_ptr().wrapping_add(end).wrapping_sub(1));
+        }
     }
 }
 
@@ -66,63 +90,9 @@ impl Lists {
         Self { starts, items }
     }
 
-    /// Rows are filled from their ends, which leaves each entry at its row's start. Gives the item's position.
     #[inline(always)]
-    pub(crate) fn fill(&mut self, row: usize, item: impl FnOnce(usize) -> u32) -> usize {
-        let position = self.starts.decrement(row) as usize;
-        self.items[position] = item(position);
-        position
-    }
-
-    /// For a loop that fills rows from the last of `entries` to the first, and has come to the one at `position`.
-    #[inline(always)]
-    pub(crate) fn prepare_to_fill<T>(&self, entries: &[T], position: usize, row: impl Fn(&T) -> u32) {
-        if let Some(far) = position.checked_sub(AHEAD) {
-            self.starts.prefetch(row(&entries[far]) as usize);
-            let end = self.starts.get(row(&entries[far + AHEAD / 2]) as usize) as usize;
-            prefetch(self.items.as_ptr().wrapping_add(end).wrapping_sub(1));
-        }
-    }
-
-    /// For each number below `rows`, the rows that have it as an item, in rising order. `moved` is told each item's old
-    /// position and its new one.
-    #[inline]
-    pub(crate) fn transposed(&self, rows: usize, moved: impl FnMut(usize, usize)) -> Self {
-        let mut lengths = Lengths::new(rows);
-        lengths.count_all(&self.items, |&item| item);
-        self.fill_transposed(lengths, |_, _, _| true, moved)
-    }
-
-    /// Like [`transposed`](Self::transposed), for the items that `keeps` picks by row, position and value.
-    #[inline]
-    pub(crate) fn transposed_where(&self, rows: usize, keeps: impl Fn(u32, usize, u32) -> bool) -> Self {
-        let mut lengths = Lengths::new(rows);
-        for row in 0..self.rows() {
-            self.prefetch_ahead(row, |item| lengths.0.prefetch(item as usize));
-            let kept = self.range(row).filter(|&position| keeps(row as u32, position, self.items[position]));
-            kept.for_each(|position| lengths.count(self.items[position] as usize));
-        }
-        self.fill_transposed(lengths, keeps, |_, _| {})
-    }
-
-    #[inline(always)]
-    fn fill_transposed(
-        &self,
-        lengths: Lengths,
-        keeps: impl Fn(u32, usize, u32) -> bool,
-        mut moved: impl FnMut(usize, usize),
-    ) -> Self {
-        let mut transposed = lengths.into_lists();
-        for row in (0..self.rows()).rev() {
-            for position in self.range(row).rev() {
-                transposed.prepare_to_fill(&self.items, position, |&item| item);
-                if keeps(row as u32, position, self.items[position]) {
-                    moved(position, transposed.fill(self.items[position] as usize, |_| row as u32));
-                }
-            }
-        }
-        transposed.seal();
-        transposed
+    pub(crate) fn filler(&mut self) -> Filler<'_> {
+        Filler { ends: self.starts.countdown(), items: &mut self.items }
     }
 
     #[inline(always)]
@@ -202,31 +172,12 @@ impl Lists {
         self.items.len()
     }
 
+    #[inline(always)]
+    pub(crate) fn parts(&self) -> (NarrowSlice<'_>, &[u32]) {
+        (self.starts.as_slice(), &self.items)
+    }
+
     pub(crate) fn parts_mut(&mut self) -> (&mut NarrowVec, &mut Vec<u32>) {
         (&mut self.starts, &mut self.items)
     }
-}
-
-/// With the action of each item, as [`Lists::transposed`] makes them. It calls `pause` now and then.
-pub(crate) fn transposed_with(
-    lists: &Lists,
-    actions: &Actions,
-    rows: usize,
-    mut pause: impl FnMut(),
-) -> (Lists, Actions) {
-    let mut pass = |item: usize| {
-        if item.is_multiple_of(1 << 16) {
-            pause();
-        }
-    };
-    let mut moved = Actions::new(lists.item_count(), actions.largest());
-    let transposed = match actions.largest() {
-        Action::INTERNAL => lists.transposed(rows, |old, _| pass(old)),
-        _ => lists.transposed(rows, |old, new| {
-            pass(old);
-            moved.set(new, actions.get(old));
-        }),
-    };
-    moved.seal();
-    (transposed, moved)
 }

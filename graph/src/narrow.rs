@@ -22,6 +22,41 @@ impl NarrowSlice<'_> {
         let low = u64::from(self.low[index]);
         if self.high.is_empty() { low } else { low | u64::from(self.high[index]) << 32 }
     }
+
+    /// The same, if all numbers are narrow. Code that is inlined for it does not test for that again.
+    #[inline(always)]
+    pub fn narrow(self) -> Option<Self> {
+        self.high.is_empty().then_some(Self { low: self.low, high: &[] })
+    }
+
+    #[inline(always)]
+    pub fn prefetch(self, index: usize) {
+        statemill_storage::prefetch(self.low.as_ptr().wrapping_add(index));
+    }
+}
+
+/// Like a [`NarrowSlice`], for loops that count down, and so never widen a number.
+pub(crate) struct Countdown<'a> {
+    low: &'a mut [u32],
+    high: &'a mut [u32],
+}
+
+impl Countdown<'_> {
+    #[inline(always)]
+    pub fn as_slice(&self) -> NarrowSlice<'_> {
+        NarrowSlice { low: self.low, high: self.high }
+    }
+
+    /// Takes 1 from a number, and gives the result.
+    #[inline(always)]
+    pub fn decrement(&mut self, index: usize) -> u64 {
+        let value = self.as_slice().get(index) - 1;
+        self.low[index] = value as u32;
+        if !self.high.is_empty() {
+            self.high[index] = (value >> 32) as u32;
+        }
+        value
+    }
 }
 
 impl NarrowVec {
@@ -76,7 +111,12 @@ impl NarrowVec {
 
     #[inline(always)]
     pub fn prefetch(&self, index: usize) {
-        statemill_storage::prefetch(self.low.as_ptr().wrapping_add(index));
+        self.as_slice().prefetch(index);
+    }
+
+    #[inline(always)]
+    pub(crate) fn countdown(&mut self) -> Countdown<'_> {
+        Countdown { low: &mut self.low, high: &mut self.high }
     }
 
     /// See [`statemill_storage::memory::seal`].
@@ -100,15 +140,35 @@ impl NarrowVec {
     /// Takes 1 from a number, and gives the result.
     #[inline(always)]
     pub fn decrement(&mut self, index: usize) -> u64 {
-        let value = self.get(index) - 1;
-        self.set(index, value);
-        value
+        self.countdown().decrement(index)
+    }
+
+    /// Adds 1 to the number at the index of each entry, while it loads that for the entry so far `ahead`.
+    #[inline]
+    pub(crate) fn increment_all<T>(&mut self, entries: &[T], ahead: usize, index: impl Fn(&T) -> usize) {
+        let (low, mut carries) = (&mut self.low[..], Vec::new());
+        for (position, entry) in entries.iter().enumerate() {
+            if let Some(later) = entries.get(position + ahead) {
+                statemill_storage::prefetch(low.as_ptr().wrapping_add(index(later)));
+            }
+            let number = &mut low[index(entry)];
+            *number = number.wrapping_add(1);
+            if *number == 0 {
+                carries.push(index(entry));
+            }
+        }
+        carries.into_iter().for_each(|index| self.set(index, self.get(index) + (1 << 32)));
     }
 
     /// Replaces each number by the sum of those up to it, and gives the sum of all.
     pub fn accumulate(&mut self) -> u64 {
-        let mut sum = 0;
-        for index in 0..self.len() {
+        let (mut narrow_sum, mut summed) = (0u32, 0);
+        for number in self.low.iter_mut().take_while(|_| self.high.is_empty()) {
+            let Some(sum) = narrow_sum.checked_add(*number) else { break };
+            (*number, narrow_sum, summed) = (sum, sum, summed + 1);
+        }
+        let mut sum = u64::from(narrow_sum);
+        for index in summed..self.len() {
             sum += self.get(index);
             self.set(index, sum);
         }
@@ -116,7 +176,8 @@ impl NarrowVec {
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = u64> + Clone {
-        (0..self.len()).map(|index| self.get(index))
+        let numbers = self.as_slice();
+        (0..self.len()).map(move |index| numbers.get(index))
     }
 
     /// Cuts it short, or adds zeros.
@@ -147,9 +208,22 @@ impl NarrowVec {
 impl FromIterator<u64> for NarrowVec {
     fn from_iter<Numbers: IntoIterator<Item = u64>>(numbers: Numbers) -> Self {
         let numbers = numbers.into_iter();
-        let mut vector = Self::with_capacity(numbers.size_hint().0);
-        numbers.for_each(|number| vector.push(number));
-        vector
+        let (expected, mut high) = (numbers.size_hint().0, Vec::new());
+        let split = |(index, number): (usize, u64)| {
+            if number >> 32 != 0 {
+                if high.len() < index || high.is_empty() {
+                    high.reserve_exact(expected.saturating_sub(high.len()));
+                    high.resize(index, 0);
+                }
+                high.push((number >> 32) as u32);
+            }
+            number as u32
+        };
+        let low: Vec<_> = numbers.enumerate().map(split).collect();
+        if !high.is_empty() {
+            high.resize(low.len(), 0);
+        }
+        Self { low, high }
     }
 }
 
@@ -171,5 +245,23 @@ mod tests {
         assert_eq!([0, 1, 2, 3, 4].map(|index| vector.get(index)), numbers);
         vector.set(2, 5);
         assert_eq!(vector.get(2), 5);
+    }
+
+    #[test]
+    fn whole_passes_carry_into_the_high_halves() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..500 {
+            let mut number = || [0, 1, 2, u64::from(u32::MAX), 1 << 32][random.usize(..5)];
+            let mut plain: Vec<u64> = (0..4).map(|_| number()).collect();
+            let mut vector: NarrowVec = plain.iter().copied().collect();
+            let indices = [(); 3].map(|()| random.usize(..4));
+            vector.increment_all(&indices, 1, |&index| index);
+            indices.iter().for_each(|&index| plain[index] += 1);
+            (1..4).for_each(|index| plain[index] += plain[index - 1]);
+            assert_eq!(vector.accumulate(), plain[3]);
+            plain[indices[0]] -= 1;
+            assert_eq!(vector.decrement(indices[0]), plain[indices[0]]);
+            assert_eq!(Vec::from_iter(vector.iter()), plain);
+        }
     }
 }

@@ -4,7 +4,9 @@
 
 use fixedbitset::FixedBitSet;
 use statemill_cluster::Worker;
-use statemill_graph::{Action, Adjacency, Courier, LocalId, Lts, LtsBuilder, NarrowVec, Near, StateId, look_up};
+use statemill_graph::{
+    Action, Adjacency, Courier, LocalId, Lts, LtsBuilder, NarrowVec, Near, STEP_STATES, StateId, hear_stop, look_up,
+};
 
 /// Classes are named like states. A name may be unused.
 pub(crate) struct Classes {
@@ -100,12 +102,14 @@ impl Collapse {
     pub fn distinct_edges(&self, worker: &mut Worker, lts: &Lts) -> Adjacency {
         let others = self.is_representative.zeroes().map(|state| LocalId(state as u32));
         let rows = self.edges_of(worker, lts, others, |_| true, |_, _| true).into_rows(self.representatives.len());
-        rows.joined_with(lts.edge_count(), |new, row| {
-            let member = self.representatives[new.index()];
-            lts.prefetch_ahead(member, |near| self.ids.prefetch(near.index()));
-            for (action, near) in lts.steps(member) {
-                row.push((action, StateId(self.ids.get(near.index()))));
+        let ids = self.ids.as_slice();
+        rows.joined_with(lts.edge_count(), |new| {
+            if new.index().is_multiple_of(STEP_STATES) {
+                hear_stop(worker);
             }
+            let member = self.representatives[new.index()];
+            lts.prefetch_ahead(member, |near| ids.prefetch(near.index()));
+            lts.steps(member).map(move |(action, near)| (action, StateId(ids.get(near.index()))))
         })
     }
 

@@ -83,11 +83,22 @@ impl Dirty {
         self.scans += 1;
         let mut is_moving = FixedBitSet::with_capacity(lts.near_len());
         is_moving.extend(partition.moving().iter().map(|target| target.index()));
+        let (rows, words) = (lts.rows(), is_moving.as_slice());
+        let is_moving = |to: Near| words[to.index() / usize::BITS as usize] >> (to.0 % usize::BITS) & 1 == 1;
         for state in partition.unsettled() {
-            let is_reason = |(action, to): (_, Near)| {
-                is_moving.contains(to.index()) && steps.include(state, action, to) && counts(state, to)
-            };
-            if lts.steps(state).any(is_reason) {
+            let mut has_reason = false;
+            rows.steps_in_fours(
+                state,
+                #[inline(always)]
+                |four| {
+                    if four.iter().fold(false, |any, &(_, to)| any | is_moving(to)) {
+                        for (action, to) in four {
+                            has_reason |= is_moving(to) && steps.include(state, action, to) && counts(state, to);
+                        }
+                    }
+                },
+            );
+            if has_reason {
                 self.states.insert(state);
             }
         }

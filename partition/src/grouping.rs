@@ -5,7 +5,7 @@
 //! signatures of even a single block are spread over all workers.
 
 use statemill_cluster::{Worker, WorkerId};
-use statemill_graph::{LocalId, STEP_STATES, sort_distinct};
+use statemill_graph::{LocalId, STEP_STATES, hear_stop, sort_distinct};
 use statemill_storage::hash_state;
 
 use crate::absorption::Absorption;
@@ -302,6 +302,9 @@ impl Grouping {
     pub fn finish_step(&mut self, worker: &mut Worker, busy: bool, mut notice: impl FnMut([u64; 2])) -> bool {
         let busy = busy || self.unanswered > 0 || !self.grouped.is_empty();
         if self.workers == 1 {
+            if busy {
+                hear_stop(worker);
+            }
             self.is_short = self.is_overfull();
             return busy && !self.is_short;
         }

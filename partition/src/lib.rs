@@ -42,3 +42,4 @@ pub use distinguish::{Explanation, Limits, Mismatch, Unexplained, action_text, d
 pub use equivalence::{Equivalence, Kind};
 pub use lump::lump;
 pub use minimize::{Options, Quotient, minimize, minimize_resumably};
+pub use saving::discard_partitions;

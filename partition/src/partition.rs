@@ -15,6 +15,14 @@ use crate::split::{Outcome, Splitter};
 const COUNTED_ATOMS: usize = 6;
 /// Atoms in one word of a signature. The bits above them keep the words in order.
 const ATOMS_IN_A_WORD: usize = 32;
+const WORD_BITS: usize = usize::BITS as usize;
+
+/// Makes a byte of each bit.
+#[inline(always)]
+fn spread(bits: u8) -> u64 {
+    let one_in_each = (u64::from(bits) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
+    ((one_in_each + 0x7f7f_7f7f_7f7f_7f7f) >> 7) & 0x0101_0101_0101_0101
+}
 
 pub(crate) struct Partition {
     blocks: NarrowVec,
@@ -55,13 +63,21 @@ impl Partition {
     pub fn by_atoms(worker: &mut Worker, lts: &Lts, atoms: &[usize]) -> Self {
         let (first, others) = atoms.split_at(atoms.len().min(COUNTED_ATOMS));
         let mut combinations = Vec::with_capacity(lts.near_len());
-        combinations.resize(lts.len(), 0u32);
-        for (bit, &atom) in first.iter().enumerate() {
-            lts.atoms[atom].ones().for_each(|state| combinations[state] |= 1 << bit);
+        // Neighbours mostly have the same combination, and would wait for each other's count.
+        let mut counts = vec![[0; 4]; 1 << first.len()];
+        for start in (0..lts.len()).step_by(WORD_BITS) {
+            let mut of_word = [0u8; WORD_BITS];
+            for (bit, &atom) in first.iter().enumerate() {
+                let bytes = lts.atoms[atom].as_slice()[start / WORD_BITS].to_le_bytes();
+                for (eight, byte) in of_word.as_chunks_mut().0.iter_mut().zip(bytes) {
+                    *eight = (u64::from_le_bytes(*eight) | spread(byte) << bit).to_le_bytes();
+                }
+            }
+            let of_word = &of_word[..WORD_BITS.min(lts.len() - start)];
+            of_word.iter().enumerate().for_each(|(state, &it)| counts[usize::from(it)][state % 4] += 1);
+            combinations.extend(of_word.iter().map(|&it| u32::from(it)));
         }
-        let mut counts = vec![0; 1 << first.len()];
-        combinations.iter().for_each(|&combination| counts[combination as usize] += 1);
-        let counts = worker.all_gather(&counts);
+        let counts = worker.all_gather(&Vec::from_iter(counts.iter().map(|parts| parts.iter().sum::<u64>())));
         // The leader owns a block for each combination that occurs.
         let (mut sizes, mut block_of) = (NarrowVec::default(), Vec::new());
         for combination in 0..1 << first.len() {

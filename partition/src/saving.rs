@@ -10,7 +10,7 @@ use statemill_graph::{Courier, LocalId, Lts, NarrowVec, StateId};
 use statemill_storage::hash_state;
 
 use crate::partition::Partition;
-use crate::{Equivalence, Options};
+use crate::{Equivalence, Kind, Options};
 
 /// How far refinement has come.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -31,6 +31,25 @@ struct Description {
     rows: NamedRows,
 }
 
+fn section(Equivalence { kind, divergence }: Equivalence) -> String {
+    format!("partition {}{}", kind.name(), if divergence { " with divergence" } else { "" })
+}
+
+fn section_of_chain(section: &str) -> String {
+    format!("{section} of a chain")
+}
+
+/// Leaves the partitions of the present scope out of later checkpoints, for when names may stand for other states than
+/// they did. All workers call it.
+pub fn discard_partitions(checkpoints: &mut Checkpoints) {
+    for kind in Kind::ALL {
+        for section in [false, true].map(|divergence| section(Equivalence { kind, divergence })) {
+            checkpoints.discard(&section_of_chain(&section));
+            checkpoints.discard(&section);
+        }
+    }
+}
+
 /// For one stage, which refines one system by one equivalence.
 pub(crate) struct Saver<'a> {
     pub checkpoints: &'a mut Checkpoints,
@@ -42,18 +61,13 @@ pub(crate) struct Saver<'a> {
 }
 
 impl<'a> Saver<'a> {
-    pub fn new(
-        checkpoints: &'a mut Checkpoints,
-        options: &'a Options,
-        Equivalence { kind, divergence }: Equivalence,
-    ) -> Self {
-        let section = format!("partition {}{}", kind.name(), if divergence { " with divergence" } else { "" });
-        Self { checkpoints, options, section, saved_blocks: 0, weights_hash: 0 }
+    pub fn new(checkpoints: &'a mut Checkpoints, options: &'a Options, equivalence: Equivalence) -> Self {
+        Self { checkpoints, options, section: section(equivalence), saved_blocks: 0, weights_hash: 0 }
     }
 
     /// For a Markov model. The sum of all workers' `weights_hash` must not depend on their number.
     pub fn of_chain(self, weights_hash: u64) -> Self {
-        Self { section: format!("{} of a chain", self.section), weights_hash, ..self }
+        Self { section: section_of_chain(&self.section), weights_hash, ..self }
     }
 
     /// Whether a partition with so many blocks is further than the saved one.

@@ -95,7 +95,7 @@ impl Comparison {
         };
         let mut second_record = Record::default();
         let systems = [load(0, "first", record)?, load(1, "second", &mut second_record)?];
-        meter.checkpoints.enter("");
+        leave_sides(meter)?;
         record.errors.extend(second_record.errors);
         record.resumed_states += second_record.resumed_states;
 
@@ -177,7 +177,7 @@ impl Comparison {
             sides.push(explored);
             (record.depth, record.complete) = (None, false);
         }
-        meter.checkpoints.enter("");
+        leave_sides(meter)?;
         meter.begin(worker, Phase::Minimize);
         let [first, second] = [(); 2].map(|()| sides.remove(0).chain);
         let length = first.table.len() as u32;
@@ -228,4 +228,10 @@ fn initial_blocks<System>(
 fn name_input(error: &mut ModelError, path: &str) {
     error.message = format!("{path}: {}; `statemill explore` shows the way there", error.message);
     error.trace = None;
+}
+
+/// What is saved from here on is of both systems.
+fn leave_sides(meter: &mut Meter) -> Result<(), Halt> {
+    meter.checkpoints.enter("");
+    meter.naming.map_or(Ok(()), |naming| naming.keep_if_alike(&mut meter.checkpoints))
 }

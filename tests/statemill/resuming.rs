@@ -6,7 +6,7 @@ use std::path::Path;
 use fastrand::Rng;
 use serde_json::Value;
 use statemill::{Comparison, Equivalence, Hiding, Job, Logic, Record, Reductions, Refusal, Request, Task};
-use statemill_checkpoint::{Drill, Settings};
+use statemill_checkpoint::{Checkpoints, Drill, Settings};
 use statemill_cluster::{TEST_LAYOUTS, Worker, simulate};
 
 use crate::random_models;
@@ -115,4 +115,33 @@ fn a_model_that_outgrows_its_room_resumes() {
     let job = Job::new(Request::new(folder.write("m.pml", text)).unwrap(), Task::Explore, Reductions::NONE);
     let resumed = in_launches(&|worker, settings| job.run_with(worker, settings), &mut Rng::with_seed(1));
     assert!(resumed.contains("demands"), "{resumed:?}");
+}
+
+#[test]
+fn a_partition_is_dropped_if_another_layout_named_its_states() {
+    let folder = Folder::new();
+    let model = folder.write("m.pml", "byte n; init { do :: n < 6 -> n++ od }");
+    let request = || Request::new(model.clone()).unwrap();
+    let task = Task::Minimize { equivalence: Equivalence::STRONG, only: Vec::new() };
+    let job = Job::new(request(), task, Reductions::NONE);
+    let comparison = Comparison::new([request(), request()], Equivalence::STRONG, Hiding::default());
+    let runs: [Run; 2] =
+        [&|worker, settings| job.run_with(worker, settings), &|worker, settings| comparison.run_with(worker, settings)];
+    for (number, run) in runs.into_iter().enumerate() {
+        let directory = folder.path(&format!("checkpoint {number}"));
+        let settings = Settings::drill(directory.as_ref(), Drill { due_every: 1, stop_at_save: Some(1) });
+        let rounds_after_a_launch = || {
+            simulate(1, 1, |worker| assert!(run(worker, &settings).unwrap().stopped.is_some()));
+            manifest(&directory)["sections"]["partition strong"]["descriptions"][0]["effort"]["rounds"].as_u64()
+        };
+        assert!((0..100).any(|_| rounds_after_a_launch() == Some(3)));
+        simulate(1, 1, |worker| {
+            let identity = serde_json::from_value(manifest(&directory)["identity"].clone()).unwrap();
+            let settings = Settings::drill(directory.as_ref(), Drill { due_every: 1, stop_at_save: None });
+            let mut checkpoints = Checkpoints::open(worker, &settings, identity).unwrap();
+            checkpoints.note("layout", &0);
+            checkpoints.save_notes(worker).unwrap();
+        });
+        assert_eq!([(); 2].map(|()| rounds_after_a_launch()), [Some(1), Some(2)]);
+    }
 }

@@ -7,6 +7,7 @@ mod colouring;
 mod depth_first;
 mod remainder;
 mod trimming;
+mod waiting;
 
 use statemill_cluster::Worker;
 

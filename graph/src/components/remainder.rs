@@ -2,23 +2,15 @@
 
 use statemill_cluster::Worker;
 
-use super::depth_first::Subgraph;
-use super::{DONE, Search, steps_within};
+use super::{DONE, Search, depth_first, steps_within};
 use crate::{Action, Lists, LocalId, NarrowVec, Shares, StateId, look_up};
 
 impl Search<'_> {
     /// For a worker that is alone.
-    pub(super) fn finish_in_place(&mut self, worker: &Worker) {
-        let Self { lts, regions, roots } = self;
-        let graph = Subgraph {
-            edges: &lts.targets,
-            has_state: |state| regions.get(state) != DONE,
-            has_edge: |state, edge, target| {
-                (lts.actions.get(edge) == Action::INTERNAL) & (regions.get(state) == regions.get(target))
-            },
-            prefetch: |state| regions.prefetch(state),
-        };
-        graph.search(worker, |member, root| roots.set(member as usize, root.into()));
+    pub(super) fn finish_in_place(&mut self, worker: &mut Worker) {
+        let (regions, actions) = (std::mem::take(&mut self.regions), self.lts.actions.as_slice());
+        let found = |member: u32, root: u32| self.roots.set(member as usize, root.into());
+        depth_first::search(worker, &self.lts.targets, regions, |edge| actions.get(edge) == Action::INTERNAL, found);
     }
 
     /// Whether every component is now known.
@@ -45,8 +37,10 @@ impl Search<'_> {
         drop(positions);
 
         let mut roots = Vec::from_iter(0..rows.rows() as u32);
-        let whole = Subgraph { edges: &rows, has_state: |_| true, has_edge: |_, _, _| true, prefetch: |_| {} };
-        whole.search(worker, |member, root| roots[member as usize] = root);
+        worker.on_leader(|alone| {
+            let one_region = vec![DONE as u32 + 1; rows.rows()].into();
+            depth_first::search(alone, &rows, one_region, |_| true, |member, root| roots[member as usize] = root);
+        });
         drop(rows);
         let roots = states.scatter(worker, |position| states.item(roots[position]).0);
         for (id, root) in ids.iter().zip(look_up(worker, &ids, &roots).iter()) {

@@ -2,6 +2,7 @@
 
 use statemill_cluster::Worker;
 
+use super::waiting::peel_alone;
 use super::{DONE, Search};
 use crate::flood::{Direction, Flood};
 use crate::{LocalId, Lts, NarrowVec, Steps};
@@ -16,6 +17,9 @@ const FEW_SUPERSTEPS: u64 = 8;
 /// `regions` labels each local state and ghost. The order is cut short if it takes so many supersteps that the leader
 /// would do better alone, as it may with at most `gather_limit` states and edges. Collective.
 pub fn successors_first(worker: &mut Worker, lts: &Lts, regions: &NarrowVec, gather_limit: u64) -> Vec<LocalId> {
+    if worker.count() == 1 {
+        return peel_alone(worker, lts, regions);
+    }
     let (mut degrees, mut work) = (NarrowVec::zeros(lts.len()), Direction::Backward.worklist(lts));
     for state in lts.states() {
         lts.prefetch_ahead(state, |target| regions.prefetch(target.index()));
@@ -30,7 +34,7 @@ pub fn successors_first(worker: &mut Worker, lts: &Lts, regions: &NarrowVec, gat
         }
     }
     let size = lts.total_states + lts.total_edges;
-    let may_gather = worker.count() > 1 && size <= gather_limit;
+    let may_gather = size <= gather_limit;
     let most_supersteps = if may_gather { FEW_SUPERSTEPS + size / SUPERSTEP_WORTH } else { u64::MAX };
     let mut peel = Peel { regions, degrees, peeled: Vec::with_capacity(lts.len()), most_supersteps };
     peel.run(worker, lts, Direction::Backward, &mut work);

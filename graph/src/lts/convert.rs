@@ -35,7 +35,7 @@ impl Lts {
         let actions = Actions::of(numbers.len(), |edge| Action(numbers[edge]));
         drop(numbers);
         let targets = edges.concatenate(worker, steps().map(|(_, target)| states.position(self.id(target))));
-        let (names, edges) = (NarrowVec::zeros(lengths.len()), (Lists::new(lengths, targets), actions));
+        let (names, edges) = (NarrowVec::zeros(lengths.len()), (Lists::new(lengths, targets).into(), actions));
         Self::new(&mut worker.alone(), names, Vec::new(), Vec::new(), edges, Default::default())
     }
 }

@@ -3,6 +3,8 @@
 //! The owner of a state has all its predecessors, and so knows who watches it. It numbers the ghosts itself, and writes
 //! each worker's part of the row straight to its place there. Turning those rows around needs no more messages.
 
+use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use statemill_cluster::{Worker, WorkerId};
@@ -11,7 +13,7 @@ use super::ghosts::Halo;
 use super::{Lts, Steps};
 use crate::actions::Actions;
 use crate::lists::transposed_with;
-use crate::{Action, Courier, Graph, Lists, LocalId, NarrowVec};
+use crate::{Action, Courier, Graph, Lists, LocalId, NarrowVec, hear_stop};
 
 /// With the position of its first edge, then the state or ghost and its number at its owner: a row. Any other record
 /// is an edge: its position, then its action and its source.
@@ -28,18 +30,25 @@ impl Lts {
     /// Collective. States keep their numbers.
     pub fn from_graph(worker: &mut Worker, graph: &Graph, names: NarrowVec) -> Self {
         assert_eq!(names.len(), graph.len());
-        let (is_alone, edges) = (worker.count() == 1, &graph.predecessors);
-        let (sources, (targets, actions), halo) = if is_alone {
-            // No records can come, but a stop may.
-            let transposed = transposed_with(&edges.rows, &edges.actions, graph.len(), || worker.poll(|_| {}));
-            (edges.rows.clone(), transposed, Halo::default())
+        let is_alone = worker.count() == 1;
+        let (sources, edges, halo) = if is_alone {
+            let edges = match graph.known_successors() {
+                Some(edges) => (edges.rows.clone(), edges.actions.clone()),
+                None => {
+                    let (edges, pause) = (&*graph.predecessors, || hear_stop(worker));
+                    let (targets, actions) =
+                        transposed_with(Cow::Borrowed(&edges.rows), &edges.actions, graph.len(), pause);
+                    (targets.into(), actions)
+                }
+            };
+            (LazyCell::get(&graph.predecessors).map(|edges| edges.rows.clone()), edges, Halo::default())
         } else {
             let (sources, actions, halo) = deal_rows(worker, graph);
-            let transposed = transposed_with(&sources, &actions, graph.len(), || {});
-            (Arc::new(sources), transposed, halo)
+            let (targets, actions) = transposed_with(Cow::Borrowed(&sources), &actions, graph.len(), || {});
+            (Some(Arc::new(sources)), (targets.into(), actions), halo)
         };
-        let lts = Self::new(worker, names, graph.initial.clone(), graph.atoms.clone(), (targets, actions), halo);
-        if is_alone || !lts.has_visible_steps() {
+        let lts = Self::new(worker, names, graph.initial.clone(), graph.atoms.clone(), edges, halo);
+        if let Some(sources) = sources.filter(|_| is_alone || !lts.has_visible_steps()) {
             lts.sources[Steps::All as usize].get_or_init(|| sources);
         }
         lts
@@ -48,7 +57,7 @@ impl Lts {
 
 /// For each state and ghost, the local states with an edge to it, and the actions of those edges.
 fn deal_rows(worker: &mut Worker, graph: &Graph) -> (Lists, Actions, Halo) {
-    let (numbering, edges, me) = (graph.numbering, &graph.predecessors, worker.id());
+    let (numbering, edges, me) = (graph.numbering, &*graph.predecessors, worker.id());
     let outgoing = outgoing_extents(worker, graph);
     let incoming = exchange(worker, &outgoing);
     // This worker's own rows come first.
@@ -117,8 +126,9 @@ fn deal_rows(worker: &mut Worker, graph: &Graph) -> (Lists, Actions, Halo) {
 /// What each worker gets from this one, which keeps a row for every state of its own.
 fn outgoing_extents(worker: &Worker, graph: &Graph) -> Vec<Extent> {
     let (mut extents, mut latest) = (vec![Extent::default(); worker.count()], vec![None; worker.count()]);
+    let edges = &*graph.predecessors;
     for state in graph.states() {
-        for owner in graph.predecessors.neighbours(state).map(|source| graph.numbering.owner(source).index()) {
+        for owner in edges.neighbours(state).map(|source| graph.numbering.owner(source).index()) {
             extents[owner].rows += u64::from(latest[owner].replace(state) != Some(state));
             extents[owner].edges += 1;
         }

@@ -10,6 +10,7 @@ mod from_graph;
 mod ghosts;
 mod reachable;
 mod rewrite;
+mod rows;
 
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
@@ -20,6 +21,7 @@ use statemill_cluster::{Worker, WorkerId};
 
 pub use self::builder::LtsBuilder;
 use self::ghosts::Halo;
+pub use self::rows::Rows;
 use crate::actions::Actions;
 use crate::{Action, Courier, Lists, LocalId, NarrowVec, Numbering, StateId};
 
@@ -72,7 +74,8 @@ pub struct Lts {
     pub names: NarrowVec,
     pub total_states: u64,
     pub total_edges: u64,
-    pub(crate) targets: Lists,
+    /// On a worker that is alone, a [`Graph`](crate::Graph) may share them.
+    pub(crate) targets: Arc<Lists>,
     pub(crate) actions: Actions,
     halo: Halo,
     sources: [OnceCell<Arc<Lists>>; 3],
@@ -85,7 +88,7 @@ impl Lts {
         names: NarrowVec,
         initial: Vec<LocalId>,
         atoms: Vec<FixedBitSet>,
-        (targets, actions): (Lists, Actions),
+        (targets, actions): (Arc<Lists>, Actions),
         halo: Halo,
     ) -> Self {
         assert!(atoms.iter().all(|atom| atom.len() == names.len()));
@@ -138,27 +141,8 @@ impl Lts {
     #[inline(always)]
     pub fn steps(&self, state: LocalId) -> impl ExactSizeIterator<Item = (Action, Near)> + Clone {
         let edges: Range<usize> = self.targets.range(state.index());
-        self.targets
-            .items(edges.clone())
-            .iter()
-            .zip(edges)
-            .map(|(&target, edge)| (self.actions.get(edge), Near(target)))
-    }
-
-    /// Calls `visit` with the state's steps four at a time, repeating the last as often as needed. For most states that is
-    /// one call, where a loop over the steps would end in a mispredicted branch.
-    #[inline(always)]
-    pub fn steps_in_fours(&self, state: LocalId, mut visit: impl FnMut([(Action, Near); 4])) {
-        let edges = self.targets.range(state.index());
-        let (targets, mut first) = (self.targets.items(edges.clone()), 0);
-        while first < targets.len() {
-            let step = |offset: usize| {
-                let position = (first + offset).min(targets.len() - 1);
-                (self.actions.get(edges.start + position), Near(targets[position]))
-            };
-            visit([step(0), step(1), step(2), step(3)]);
-            first += 4;
-        }
+        let (targets, actions) = (self.targets.items(edges.clone()), self.actions.as_slice());
+        targets.iter().zip(edges).map(move |(&target, edge)| (actions.get(edge), Near(target)))
     }
 
     /// How many edges start at this worker.
@@ -176,7 +160,7 @@ impl Lts {
     pub fn prefetch_steps(&self, states: &[LocalId], then: impl Fn(Near)) {
         self.targets.prefetch(states, |target| then(Near(target)));
         if self.has_visible_steps() {
-            states.iter().for_each(|state| self.actions.prefetch(self.targets.range(state.index()).start));
+            states.iter().for_each(|state| self.actions.as_slice().prefetch(self.targets.range(state.index()).start));
         }
     }
 
@@ -236,7 +220,7 @@ impl Lts {
     fn transposed(&self, steps: Steps) -> Lists {
         let is_chosen = |state, edge, target| steps.include(LocalId(state), self.actions.get(edge), Near(target));
         match steps {
-            Steps::All => self.targets.transposed(self.near_len(), |_, _| {}),
+            Steps::All => self.targets.transposed(self.near_len()),
             _ => self.targets.transposed_where(self.near_len(), is_chosen),
         }
     }

@@ -1,5 +1,7 @@
 //! Changes the edges of a system in place.
 
+use std::sync::Arc;
+
 use statemill_cluster::Worker;
 
 use super::{Lts, Near};
@@ -9,7 +11,7 @@ impl Lts {
     /// `rewrite` may reorder, relabel and drop the edges of each state, but not add any. Collective.
     pub fn rewrite_rows(&mut self, worker: &mut Worker, mut rewrite: impl FnMut(&mut Vec<(Action, Near)>)) {
         self.forget_sources();
-        let (states, (starts, targets)) = (self.names.len(), self.targets.parts_mut());
+        let (states, (starts, targets)) = (self.names.len(), Arc::make_mut(&mut self.targets).parts_mut());
         let (mut kept, mut row) = (0, Vec::new());
         for state in 0..states {
             let edges = starts.get(state) as usize..starts.get(state + 1) as usize;

@@ -1,8 +1,11 @@
 //! Components are the classes of mutual reachability, whichever search finds them.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use statemill_cluster::{TEST_LAYOUTS, Worker, simulate};
 use statemill_graph::testing::PlainGraph;
-use statemill_graph::{Action, Lts, NarrowVec, StateId, components, components_besides, successors_first};
+use statemill_graph::{Action, Lts, NarrowVec, STEP_STATES, StateId, components, components_besides, successors_first};
 
 fn closure(plain: &PlainGraph) -> Vec<Vec<bool>> {
     let states = 0..plain.states;
@@ -77,4 +80,73 @@ fn components_match_the_transitive_closure() {
         }
         assert!((0..plain.states).all(|state| component(component(state)) == component(state)), "seed {seed}");
     }
+}
+
+/// Many batches of states, long rows, and labels on either side of 32 bits.
+#[test]
+fn a_worker_that_is_alone_peels_and_searches_larger_graphs() {
+    for seed in 0..24 {
+        let (random, states) = (&mut fastrand::Rng::with_seed(seed), 150);
+        let mut heights = Vec::from_iter(0..states);
+        random.shuffle(&mut heights);
+        let mut edges = Vec::new();
+        for from in 0..states {
+            for _ in 0..[1, 2, 3, 30][random.usize(..4)] {
+                let (to, action) = (random.usize(..states), Action(u32::from(seed % 2 == 0 && random.u8(..4) == 0)));
+                if heights[to] <= heights[from] || random.u8(..16) < seed as u8 % 4 {
+                    edges.push((from, action, to));
+                }
+            }
+        }
+        let atoms = vec![(0..states).map(|_| random.u8(..5) == 0).collect()];
+        let plain = PlainGraph { states, initial: vec![0], edges, atoms };
+        let label = [1, u64::from(u32::MAX) - 20, 1 << 40][seed as usize % 3];
+        let (order, roots) = simulate(1, 1, |worker| {
+            let lts = plain.lts(worker);
+            let regions = regions(worker, &lts).iter().map(|region| region * label).collect();
+            let order = successors_first(worker, &lts, &regions, 0);
+            let roots = components_besides(worker, &lts, &regions, &order, 0);
+            (order, roots)
+        })
+        .remove(0);
+        let (reaches, place) = (closure(&plain), |state| order.iter().position(|peeled| peeled.index() == state));
+        let is_on_cycle = Vec::from_iter(
+            (0..states).map(|one| (0..states).any(|to| to != one && reaches[one][to] && reaches[to][one])),
+        );
+        let places = Vec::from_iter((0..states).map(place));
+        assert_eq!(places.iter().flatten().count(), order.len(), "seed {seed}");
+        for from in 0..states {
+            assert_eq!(
+                places[from].is_none(),
+                (0..states).any(|to| reaches[from][to] && is_on_cycle[to]),
+                "seed {seed}"
+            );
+            for to in 0..states {
+                assert!(places[from].is_none() || !reaches[from][to] || places[to] <= places[from], "seed {seed}");
+                assert_eq!(roots.get(from) == roots.get(to), reaches[from][to] && reaches[to][from], "seed {seed}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_worker_that_is_alone_hears_a_stop_within_a_pass() {
+    let states = 3 * STEP_STATES;
+    let edges = (0..states).map(|state| (state, Action::INTERNAL, (state + 1) % states)).collect();
+    let ring = PlainGraph { states, initial: vec![0], edges, atoms: Vec::new() };
+    simulate(1, 1, |worker| {
+        let (lts, regions) = (ring.lts(worker), NarrowVec::zeros(states));
+        for is_peeling in [true, false] {
+            let flag = Arc::new(AtomicBool::new(false));
+            let outcome = worker.abandonable(&flag, |worker| {
+                flag.store(true, Ordering::Release);
+                if is_peeling {
+                    successors_first(worker, &lts, &regions, 0);
+                } else {
+                    components(worker, &lts, &regions, 0);
+                }
+            });
+            assert_eq!(outcome, None);
+        }
+    });
 }

@@ -18,7 +18,7 @@ const MOST_WAITING: usize = 1 << 10;
 /// What is known of a state or ghost. An even number is a group, doubled. An odd one is for a member of the round that has
 /// none yet, and has the last link of those that wait for it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Mark(u64);
+pub(super) struct Mark(pub u64);
 
 impl Mark {
     pub const CLEAN: Self = Self(0);
@@ -122,19 +122,13 @@ impl<'a> Agenda<'a> {
     }
 
     #[inline(always)]
-    pub fn marks(&self) -> impl Fn(Near) -> Mark + Copy {
-        let marks: NarrowSlice = self.marks.as_slice();
-        move |near| Mark(marks.get(near.index()))
+    pub fn marks(&self) -> NarrowSlice<'_> {
+        self.marks.as_slice()
     }
 
     #[inline(always)]
-    fn mark(&self, near: Near) -> Mark {
-        self.marks()(near)
-    }
-
-    #[inline(always)]
-    pub fn prefetch(&self, near: Near) {
-        self.marks.prefetch(near.index());
+    pub fn mark(&self, near: Near) -> Mark {
+        Mark(self.marks.get(near.index()))
     }
 
     #[inline]
@@ -155,19 +149,23 @@ impl<'a> Agenda<'a> {
         let Some(order) = self.order.as_ref() else { return };
         while batch.len() < most / 2 && self.waiting < MOST_WAITING && self.untried < order.states.len() {
             let (sorted, mut kept) = (&order.sorted()[self.untried..], batch.len());
-            let is_member = |state: LocalId| self.takes_all || self.marks.get(state.index()) != Mark::CLEAN.0;
+            let marks = self.marks.as_slice();
+            let is_member = |state: LocalId| self.takes_all || marks.get(state.index()) != Mark::CLEAN.0;
             if sorted.is_empty() {
                 let unsorted = order.states[std::mem::replace(&mut self.untried, usize::MAX)..].iter().copied();
                 unsorted.filter(|&state| is_member(state)).for_each(|state| self.ready.insert(state));
                 return batch.extend(std::iter::from_fn(|| self.ready.pop()).take(most - kept));
             }
             let states = &sorted[..sorted.len().min(most - kept)];
-            batch.resize(most, LocalId(0));
-            for &state in states {
-                batch[kept] = state;
-                kept += usize::from(is_member(state));
+            batch.extend_from_slice(states);
+            if !self.takes_all {
+                let places = &mut batch[..];
+                for &state in states {
+                    places[kept] = state;
+                    kept += usize::from(is_member(state));
+                }
+                batch.truncate(kept);
             }
-            batch.truncate(kept);
             self.untried += states.len();
         }
     }

@@ -7,9 +7,10 @@
 //! In an interactive Markov chain only states without internal steps have rates. Their sums count as visible steps.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use statemill_cluster::Worker;
-use statemill_graph::{Action, LocalId, Lts, NarrowVec, Near, STEP_STATES, Steps};
+use statemill_graph::{Action, LocalId, Lts, NarrowSlice, NarrowVec, Near, Rows, STEP_STATES, Steps};
 use statemill_storage::hash_state;
 
 use super::agenda::{Agenda, Mark};
@@ -28,13 +29,19 @@ const SHORT_ROW: usize = 8;
 /// In place of a word: an inert step to a state that has no group yet, as a self-loop is.
 const UNSIGNED: u64 = u64::MAX;
 
+/// A state of the batch, and where its words are among the rows.
+struct Draft {
+    state: LocalId,
+    largest: u64,
+    words: Range<usize>,
+}
+
 pub(crate) struct Inductive<'a> {
     words: Words,
     divergence: bool,
     agenda: Agenda<'a>,
     batch: Vec<LocalId>,
-    /// The states of the batch that can be signed, each with its largest word and where its words end in `rows`.
-    signable: Vec<(LocalId, u64, usize)>,
+    drafts: Vec<Draft>,
     /// With repeats.
     rows: Vec<u64>,
     rates: Option<Summed>,
@@ -51,40 +58,25 @@ impl<'a> Inductive<'a> {
         rates: Option<Summed>,
         order: &'a mut Option<Order>,
     ) -> Self {
-        let (words, agenda, (batch, signable, rows)) =
+        let (words, agenda, (batch, drafts, rows)) =
             (Words::new(worker, lts), Agenda::new(lts, order), Default::default());
-        Self { words, divergence, agenda, batch, signable, rows, rates, moves_reach_many: false }
+        Self { words, divergence, agenda, batch, drafts, rows, rates, moves_reach_many: false }
     }
 
-    /// Adds the state's words to `rows` and gives the largest, or has it wait.
+    /// Has the state of a draft wait, or else gives a draft of the words that it is to be signed by.
     #[inline(always)]
-    fn write_row(&mut self, lts: &Lts, blocks: &NarrowVec, state: LocalId, slice: Slice) -> Option<u64> {
-        let (start, block_of, mark_of, words) = (self.rows.len(), blocks.as_slice(), self.agenda.marks(), self.words);
-        let (own, mut largest) = (block_of.get(state.index()), 0);
-        lts.steps_in_fours(
-            state,
-            #[inline(always)]
-            |steps| {
-                let mut four = [0; 4];
-                for (word, (action, target)) in four.iter_mut().zip(steps) {
-                    let (block, mark) = (block_of.get(target.index()), mark_of(target));
-                    let is_to_member = (action == Action::INTERNAL) & (block == own) & (mark != Mark::CLEAN);
-                    let inert = select_unpredictable(mark.is_unsigned(), UNSIGNED, INERT | mark.group().0);
-                    *word = select_unpredictable(is_to_member, inert, words.step(action, block));
-                    largest = select_unpredictable(*word > largest, *word, largest);
-                }
-                self.rows.extend_from_slice(&four);
-            },
-        );
+    fn revised(&mut self, lts: &Lts, blocks: &NarrowVec, slice: Slice, draft: &Draft) -> Option<Draft> {
+        let Draft { state, largest, .. } = *draft;
         if largest == UNSIGNED
             && let Some(successor) = self.unsigned_successor(lts, blocks, state)
         {
             self.agenda.wait(state, successor);
-            self.rows.truncate(start);
             return None;
         }
-        let is_plain = largest != UNSIGNED && self.rates.is_none() && slice.is_whole();
-        Some(if is_plain { largest } else { self.amend_row(lts, blocks, state, slice, start) })
+        let start = self.rows.len();
+        self.rows.extend_from_within(draft.words.clone());
+        let largest = self.amend_row(lts, blocks, state, slice, start);
+        Some(Draft { state, largest, words: start..self.rows.len() })
     }
 
     /// Of a short row the earliest, as states are mostly signed from the last to the first.
@@ -95,7 +87,7 @@ impl<'a> Inductive<'a> {
         let rank = |(action, target): (Action, Near)| {
             let is_inert = Steps::Internal.include(state, action, target) & (blocks.get(target.index()) == own);
             let rank = u64::from(target.0.wrapping_mul(scrambler)) << 32 | u64::from(target.0);
-            select_unpredictable(is_inert & self.agenda.marks()(target).is_unsigned(), rank, u64::MAX)
+            select_unpredictable(is_inert & self.agenda.mark(target).is_unsigned(), rank, u64::MAX)
         };
         steps.map(rank).min().filter(|&rank| rank != u64::MAX).map(|rank| Near(rank as u32))
     }
@@ -118,35 +110,38 @@ impl<'a> Inductive<'a> {
         self.rows[start..].iter().copied().fold(0, u64::max)
     }
 
-    /// Says whether other workers have been told.
-    #[inline(always)]
-    fn announce(&mut self, worker: &mut Worker, lts: &Lts, state: LocalId, group: GroupId) -> bool {
-        self.agenda.learn_group(state.into(), group);
-        let mut has_sent = false;
-        for (watcher, ghost) in lts.watchers(state) {
-            worker.send(watcher, &[ghost.0.into(), group.0]);
-            has_sent = true;
-        }
-        has_sent
-    }
-
     #[inline(never)]
     fn write_rows(&mut self, lts: &Lts, blocks: &NarrowVec, grouping: &Grouping) {
-        let prefetch = |near: Near| {
-            blocks.prefetch(near.index());
-            self.agenda.prefetch(near);
-        };
-        self.batch.iter().for_each(|&state| prefetch(state.into()));
-        lts.prefetch_steps(&self.batch, prefetch);
-        self.signable.clear();
-        self.rows.clear();
-        for position in 0..self.batch.len() {
-            let state = self.batch[position];
-            if let Some(largest) = self.write_row(lts, blocks, state, grouping.slice) {
-                grouping.prefetch_inductive(largest);
-                self.signable.push((state, largest, self.rows.len()));
+        let (steps, blocks, marks) = (lts.rows(), blocks.as_slice(), self.agenda.marks());
+        let mut writer = Writer { words: self.words, rows: &mut self.rows, drafts: &mut self.drafts, grouping };
+        match (steps.plain(), blocks.narrow(), marks.narrow()) {
+            (Some(steps), Some(blocks), Some(marks)) => writer.write(&self.batch, steps, blocks, marks),
+            _ => writer.write(&self.batch, steps, blocks, marks),
+        }
+    }
+
+    /// Leaves only the drafts that can be signed.
+    #[inline(never)]
+    fn revise_rows(&mut self, lts: &Lts, blocks: &NarrowVec, slice: Slice) {
+        let (mut drafts, is_plain) = (std::mem::take(&mut self.drafts), self.rates.is_none() && slice.is_whole());
+        drafts.retain_mut(|draft| {
+            is_plain && draft.largest != UNSIGNED
+                || self.revised(lts, blocks, slice, draft).map(|it| *draft = it).is_some()
+        });
+        self.drafts = drafts;
+    }
+
+    /// Says whether other workers have been told of a group.
+    #[inline(never)]
+    fn stage_rows(&mut self, worker: &mut Worker, lts: &Lts, blocks: &NarrowVec, grouping: &mut Grouping) -> bool {
+        let (rows, mut has_sent) = (&self.rows[..], false);
+        for &Draft { state, largest, ref words } in &self.drafts {
+            let block = || blocks.get(state.index());
+            if let Some(group) = grouping.stage_inductive(state, block, &rows[words.clone()], largest) {
+                has_sent |= announce(&mut self.agenda, worker, lts, state, group);
             }
         }
+        has_sent
     }
 
     /// Signs the states of one superstep, and says whether it has sent their groups anywhere.
@@ -154,7 +149,7 @@ impl<'a> Inductive<'a> {
         let (mut has_sent, mut tried) = (false, 0);
         loop {
             while let Some((state, group)) = grouping.next_grouped() {
-                has_sent |= self.announce(worker, lts, state, group);
+                has_sent |= announce(&mut self.agenda, worker, lts, state, group);
             }
             self.agenda.take(if tried < STEP_STATES { BATCH } else { 0 }, &mut self.batch);
             if self.batch.is_empty() {
@@ -162,16 +157,69 @@ impl<'a> Inductive<'a> {
             }
             tried += self.batch.len();
             self.write_rows(lts, blocks, grouping);
-            let mut start = 0;
-            for position in 0..self.signable.len() {
-                let (state, largest, end) = self.signable[position];
-                let words = &self.rows[std::mem::replace(&mut start, end)..end];
-                if let Some(group) = grouping.stage_inductive(state, || blocks.get(state.index()), words, largest) {
-                    has_sent |= self.announce(worker, lts, state, group);
-                }
-            }
+            self.revise_rows(lts, blocks, grouping.slice);
+            has_sent |= self.stage_rows(worker, lts, blocks, grouping);
             grouping.submit(worker);
         }
+    }
+}
+
+/// Says whether other workers have been told.
+#[inline(always)]
+fn announce(agenda: &mut Agenda, worker: &mut Worker, lts: &Lts, state: LocalId, group: GroupId) -> bool {
+    agenda.learn_group(state.into(), group);
+    let mut has_sent = false;
+    for (watcher, ghost) in lts.watchers(state) {
+        worker.send(watcher, &[ghost.0.into(), group.0]);
+        has_sent = true;
+    }
+    has_sent
+}
+
+struct Writer<'a> {
+    words: Words,
+    rows: &'a mut Vec<u64>,
+    drafts: &'a mut Vec<Draft>,
+    grouping: &'a Grouping,
+}
+
+impl Writer<'_> {
+    /// Makes a draft for each state, with a word for each of its steps.
+    #[inline(always)]
+    fn write(&mut self, batch: &[LocalId], steps: Rows, blocks: NarrowSlice, marks: NarrowSlice) {
+        let (words, mut rows, mut drafts) = (self.words, std::mem::take(self.rows), std::mem::take(self.drafts));
+        rows.clear();
+        drafts.clear();
+        let load = |near: Near| {
+            blocks.prefetch(near.index());
+            marks.prefetch(near.index());
+        };
+        steps.visit(
+            batch,
+            load,
+            #[inline(always)]
+            |state| {
+                let (start, own, mut largest) = (rows.len(), blocks.get(state.index()), 0);
+                steps.steps_in_fours(
+                    state,
+                    #[inline(always)]
+                    |steps| {
+                        let mut four = [0; 4];
+                        for (word, (action, target)) in four.iter_mut().zip(steps) {
+                            let (block, mark) = (blocks.get(target.index()), Mark(marks.get(target.index())));
+                            let is_to_member = (action == Action::INTERNAL) & (block == own) & (mark != Mark::CLEAN);
+                            let inert = select_unpredictable(mark.is_unsigned(), UNSIGNED, INERT | mark.group().0);
+                            *word = select_unpredictable(is_to_member, inert, words.step(action, block));
+                            largest = select_unpredictable(*word > largest, *word, largest);
+                        }
+                        rows.extend_from_slice(&four);
+                    },
+                );
+                self.grouping.prefetch_inductive(largest);
+                drafts.push(Draft { state, largest, words: start..rows.len() });
+            },
+        );
+        (*self.rows, *self.drafts) = (rows, drafts);
     }
 }
 
