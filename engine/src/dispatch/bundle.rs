@@ -1,7 +1,7 @@
 //! States in a tray for each owner, together with the order in which they came.
 
 use statemill_cluster::WorkerId;
-use statemill_storage::{HugeVec, Width};
+use statemill_storage::{HugeVec, Width, prefetch};
 
 use super::sieve::Sieve;
 use crate::ownership::{owner_of_sum, weighted_sum};
@@ -14,6 +14,7 @@ const NO_SLOT: Slot = Slot::MAX;
 const ALL_WORDS: usize = 1 << 15;
 /// A bundle leaves when one tray is full. Smaller ones fill too unevenly, and tables probe their few states slowly.
 const LEAST_TRAY_SLOTS: usize = 32;
+const LEAD_WORDS: usize = 48;
 
 /// Whether bundles serve so many workers and states of so many words.
 pub(crate) fn are_bundles_fit(workers: usize, words: usize) -> bool {
@@ -76,6 +77,9 @@ impl Bundle {
             let sum = weighted_sum(state);
             let [free, end] = &mut trays[owner_of_sum(sum, trays.len()).index()];
             let slot = *free as usize;
+            // Stores finish in order, so each that missed the cache would be waited for alone.
+            prefetch(room.as_ptr().wrapping_add(slot * words + LEAD_WORDS));
+            prefetch(turns.as_ptr().wrapping_add(slot + LEAD_WORDS));
             turns[slot] = count;
             let passed = passes(sum, state, &mut room[slot * words..slot * words + words]);
             (*free, count) = (*free + u32::from(passed), count + u16::from(passed));
@@ -96,6 +100,9 @@ impl Bundle {
     /// Empties it, and adds its new states to `finds` in the order they came. `by_turn` is scratch space.
     #[inline(never)]
     pub fn drain_new(&mut self, width: impl Width, by_turn: &mut Vec<Slot>, finds: &mut HugeVec<u64>) {
+        let finds = finds.grow(self.new_slots.len() * width.words());
+        self.turns.iter().step_by(32).for_each(|turn| prefetch(turn));
+        finds.iter().step_by(8).for_each(|word| prefetch(word));
         by_turn.clear();
         by_turn.resize(self.count.into(), NO_SLOT);
         let (by_turn, turns, in_order) = (&mut by_turn[..], &self.turns[..], &mut self.new_slots[..]);
@@ -107,7 +114,7 @@ impl Bundle {
             placed += usize::from(slot != NO_SLOT);
         }
         let words = width.words();
-        for (copy, &slot) in finds.grow(in_order.len() * words).chunks_exact_mut(words).zip(&*in_order) {
+        for (copy, &slot) in finds.chunks_exact_mut(words).zip(&*in_order) {
             copy.copy_from_slice(&self.states[usize::from(slot) * words..(usize::from(slot) + 1) * words]);
         }
         self.clear();
