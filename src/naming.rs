@@ -13,27 +13,26 @@ use crate::journal::discard_fixpoints;
 pub(crate) struct Naming {
     layout: u64,
     /// It decides for a checkpoint that has no note of the layout.
-    was_restored: bool,
+    is_inherited: bool,
 }
 
 impl Naming {
     pub fn of(exploration: &Exploration) -> Self {
-        let was_restored = exploration.resumed_states == exploration.states;
-        Self { layout: exploration.space.layout_fingerprint(), was_restored }
+        Self { layout: exploration.space.layout_fingerprint(), is_inherited: exploration.is_inherited }
     }
 
     /// Of a system that has the states of both.
     pub fn beside(self, second: Self) -> Self {
         Self {
             layout: hash_state(&[self.layout, second.layout]),
-            was_restored: self.was_restored && second.was_restored,
+            is_inherited: self.is_inherited && second.is_inherited,
         }
     }
 
     /// Drops what the present scope has saved by name, unless the states were named alike then. All workers call it.
     pub fn keep_if_alike(self, checkpoints: &mut Checkpoints) -> Result<(), Halt> {
         let note = checkpoints.scoped("layout");
-        if !checkpoints.noted::<u64>(&note)?.map_or(self.was_restored, |earlier| earlier == self.layout) {
+        if !checkpoints.noted::<u64>(&note)?.map_or(self.is_inherited, |earlier| earlier == self.layout) {
             discard_fixpoints(checkpoints);
             discard_partitions(checkpoints);
         }
@@ -52,18 +51,18 @@ mod tests {
     fn what_is_saved_by_name_outlives_a_search_only_if_it_packs_states_as_before() {
         let sections =
             ["formula", "partition weak", "partition branching with divergence", "partition strong of a chain"];
-        // The layout that they were saved under, if that was noted; whether the search was restored; the outcome.
+        // The layout that they were saved under, if that was noted; whether the search is inherited; the outcome.
         let cases = [(Some(7), false, true), (Some(8), false, false), (None, true, true), (None, false, false)];
-        for (earlier, was_restored, is_kept) in cases {
+        for (earlier, is_inherited, is_kept) in cases {
             let folder = tempfile::tempdir().unwrap();
             statemill_cluster::simulate(1, 1, |worker| {
                 let drill = Drill { due_every: 1, stop_at_save: None };
                 let mut checkpoints = Checkpoints::drill(worker, folder.path(), drill).unwrap();
                 if let Some(layout) = earlier {
-                    Naming { layout, was_restored: false }.keep_if_alike(&mut checkpoints).unwrap();
+                    Naming { layout, is_inherited: false }.keep_if_alike(&mut checkpoints).unwrap();
                 }
                 sections.iter().for_each(|section| _ = checkpoints.save(worker, section, |_| Ok(0)).unwrap());
-                Naming { layout: 7, was_restored }.keep_if_alike(&mut checkpoints).unwrap();
+                Naming { layout: 7, is_inherited }.keep_if_alike(&mut checkpoints).unwrap();
                 for section in sections {
                     assert_eq!(checkpoints.saved::<u8>(section).unwrap().is_some(), is_kept, "{section}, {earlier:?}");
                 }

@@ -40,7 +40,6 @@ pub(crate) enum Kind {
     Packets,
     /// From another rank's relay.
     Stage,
-    Aside,
 }
 
 impl Kind {
@@ -53,12 +52,22 @@ impl Kind {
 #[derive(Default)]
 pub(crate) struct Inbox {
     pub parcels: [SegQueue<Parcel>; 2],
+    pub asides: [SegQueue<Vec<u64>>; 2],
     pub owner: OnceLock<Thread>,
 }
 
 impl Inbox {
     pub fn deliver(&self, parity: Parity, parcel: Parcel) {
         self.parcels[parity].push(parcel);
+        self.wake();
+    }
+
+    pub fn deliver_aside(&self, parity: Parity, words: Vec<u64>) {
+        self.asides[parity].push(words);
+        self.wake();
+    }
+
+    fn wake(&self) {
         if let Some(owner) = self.owner.get() {
             owner.unpark();
         }
@@ -123,7 +132,7 @@ impl Rank {
                 }
                 Some(Kind::ASIDE) => {
                     let thread = words.pop().expect("an aside has an address") as usize;
-                    self.inboxes[thread].deliver(parity, Parcel { words, kind: Kind::Aside });
+                    self.inboxes[thread].deliver_aside(parity, words);
                     self.batches[parity].fetch_add(1, Ordering::Release);
                 }
                 _ => {

@@ -23,6 +23,8 @@ pub struct Exploration<'m> {
     pub is_complete: bool,
     /// How many of the states came from a checkpoint.
     pub resumed_states: u64,
+    /// Whether all did, and the search has not been begun since by a release that notes its layout.
+    pub is_inherited: bool,
     pub sharing: Sharing,
     pub findings: Findings,
     /// If the goals asked for it and the search is complete.
@@ -88,6 +90,7 @@ pub fn explore_resumably<'m>(
     worker.sum([]);
     worker.shielded(|worker| search.run(worker, checkpoints))?;
 
+    let has_start = checkpoints.noted::<bool>(&search.start_note())?.is_some();
     let Search { shard, stepper, watch, level_ends, transitions, sharing, .. } = search;
     let (edges, owned) = (shard.edges, shard.states.retired());
     let unexpanded = owned.len() as u64 - u64::from(level_ends.last().copied().unwrap_or(0));
@@ -104,6 +107,7 @@ pub fn explore_resumably<'m>(
         depth: level_ends.len().saturating_sub(usize::from(is_complete)),
         is_complete,
         resumed_states,
+        is_inherited: resumed_states == states && !has_start,
         sharing: Sharing { lent_states, found_levels, restarted_levels },
         findings,
         compile_time: stepper.compile_time,

@@ -1,9 +1,10 @@
 //! Words that go to one worker at once and apart from records, so that two can talk in the middle of a superstep.
 //!
-//! They arrive in the order they were sent. Those that are still unread when the superstep ends are dropped.
+//! They arrive in the order they were sent, and may overtake records. Those that are still unread when the superstep ends
+//! are dropped.
 
 use super::{Worker, WorkerId};
-use crate::rank::{Kind, Parcel};
+use crate::rank::Kind;
 
 impl Worker {
     /// Sends the words that `write` adds to an empty buffer.
@@ -12,7 +13,7 @@ impl Worker {
         let mut words = self.empty_buffer();
         write(&mut words);
         if to_rank == self.rank.index {
-            self.rank.inboxes[to_thread].deliver(self.parity, Parcel { words, kind: Kind::Aside });
+            self.rank.inboxes[to_thread].deliver_aside(self.parity, words);
         } else {
             words.extend([to_thread as u64, Kind::ASIDE]);
             self.sent_batches[to_rank] += 1;
@@ -20,15 +21,25 @@ impl Worker {
         }
     }
 
-    /// The next of those that came with a [`poll`](Self::poll).
+    /// The next that has arrived. Those from other ranks do so only while this rank receives.
     pub fn next_aside(&mut self) -> Option<Vec<u64>> {
-        self.asides.pop_front()
+        self.rank.inboxes[self.thread].asides[self.parity].pop()
     }
 
-    /// Calls `receive` with the batches of records that arrive, until [`next_aside`](Self::next_aside) has one to give.
-    /// Only in [shielded](Self::shielded) work, as a worker that gave up would never send it.
+    pub(super) fn has_aside(&self) -> bool {
+        !self.rank.inboxes[self.thread].asides[self.parity].is_empty()
+    }
+
+    /// Like [`poll`](Self::poll), but it returns as soon as [`next_aside`](Self::next_aside) has one to give.
+    /// Only in [shielded](Self::shielded) work, as a worker that gave up would never send what another waits for.
+    pub fn poll_until_aside(&mut self, mut receive: impl FnMut(&[u64])) {
+        assert!(self.abandon_flag.is_none(), "the work is shielded");
+        self.receive_unless(&mut receive, Self::has_aside, Self::may_go_on);
+    }
+
+    /// Likewise, but it waits for one.
     pub fn await_aside(&mut self, mut receive: impl FnMut(&[u64])) {
         assert!(self.abandon_flag.is_none(), "the work is shielded");
-        self.receive_until(&mut receive, |worker| !worker.asides.is_empty());
+        self.receive_unless(&mut receive, Self::has_aside, |_| false);
     }
 }

@@ -7,7 +7,6 @@ mod asides;
 mod relaying;
 mod reporting;
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -47,7 +46,6 @@ pub struct Worker {
     outboxes: Vec<Vec<u64>>,
     batch_words: usize,
     spare: Vec<Vec<u64>>,
-    asides: VecDeque<Vec<u64>>,
     /// Threads of this rank whose inbox this worker has filled.
     crowded_threads: Vec<usize>,
     under_way: usize,
@@ -81,7 +79,6 @@ impl Worker {
             outboxes: vec![Vec::new(); count],
             batch_words: batch_words.clamp(*BATCH_WORDS.start(), *BATCH_WORDS.end()),
             spare: Vec::new(),
-            asides: VecDeque::new(),
             crowded_threads: Vec::new(),
             under_way: 0,
             under_way_words: 0,
@@ -160,11 +157,12 @@ impl Worker {
         if self.should_abandon() {
             self.finish([], |_| {});
         }
-        self.receive_until(&mut receive, |worker| {
-            let (inboxes, parity) = (&worker.rank.inboxes, worker.parity);
-            worker.crowded_threads.retain(|&thread| inboxes[thread].is_full(parity));
-            worker.crowded_threads.is_empty() && worker.under_way <= UNDER_WAY_LIMIT
-        });
+        self.receive_until(&mut receive, Self::may_go_on);
+    }
+
+    fn may_go_on(&mut self) -> bool {
+        self.crowded_threads.retain(|&thread| self.rank.inboxes[thread].is_full(self.parity));
+        self.crowded_threads.is_empty() && self.under_way <= UNDER_WAY_LIMIT
     }
 
     /// Ends the superstep: calls `receive` with every batch still to come, and returns when all workers have finished
@@ -192,10 +190,10 @@ impl Worker {
         let last_parcels = told.len() - 1 + usize::from(self.is_relayed);
         // MPI moves a message only inside its calls, so a worker stays until its own have gone.
         self.receive_until(&mut receive, |worker| worker.finished.0 == last_parcels && worker.under_way == 0);
+        while self.next_aside().is_some() {}
         self.parity ^= 1;
         self.traffic.supersteps += 1;
         self.crowded_threads.clear();
-        self.asides.clear();
         let (_, others) = std::mem::take(&mut self.finished);
         if own[ABANDONING] + others[ABANDONING] > 0 {
             self.abandon();
@@ -249,18 +247,26 @@ impl Worker {
         transport.lock().send(self.thread, Message { to_rank, parity: self.parity, words });
     }
 
-    fn receive_until(&mut self, receive: &mut impl FnMut(&[u64]), mut done: impl FnMut(&mut Self) -> bool) {
+    fn receive_until(&mut self, receive: &mut impl FnMut(&[u64]), done: impl FnMut(&mut Self) -> bool) {
+        self.receive_unless(receive, |_| false, done);
+    }
+
+    /// It is `done` only with an empty inbox, but is `called_away` between any two parcels.
+    fn receive_unless(
+        &mut self,
+        receive: &mut impl FnMut(&[u64]),
+        called_away: impl Fn(&Self) -> bool,
+        mut done: impl FnMut(&mut Self) -> bool,
+    ) {
         loop {
             self.drive_transport();
-            while let Some(Parcel { words, kind }) = self.rank.inboxes[self.thread].parcels[self.parity].pop() {
+            while !called_away(self)
+                && let Some(Parcel { words, kind }) = self.rank.inboxes[self.thread].parcels[self.parity].pop()
+            {
                 self.waiting.resume();
                 match kind {
                     Kind::Packets => self.relay.packets.extend_from_slice(&words),
                     Kind::Stage => self.relay.arrive(&words),
-                    Kind::Aside => {
-                        self.asides.push_back(words);
-                        continue;
-                    }
                     _ if words.is_empty() => {}
                     _ => receive(&words),
                 }
@@ -271,7 +277,7 @@ impl Worker {
                     self.spare.push(words);
                 }
             }
-            if done(self) {
+            if called_away(self) || done(self) {
                 return self.waiting.resume();
             }
             if self.rank.failed.load(Ordering::Relaxed) {

@@ -1,8 +1,9 @@
 //! States in a tray for each owner, together with the order in which they came.
 
 use statemill_cluster::WorkerId;
-use statemill_storage::{HugeVec, Width, prefetch};
+use statemill_storage::{Width, prefetch};
 
+use super::Finds;
 use super::sieve::Sieve;
 use crate::ownership::{owner_of_sum, weighted_sum};
 
@@ -99,7 +100,7 @@ impl Bundle {
 
     /// Empties it, and adds its new states to `finds` in the order they came. `by_turn` is scratch space.
     #[inline(never)]
-    pub fn drain_new(&mut self, width: impl Width, by_turn: &mut Vec<Slot>, finds: &mut HugeVec<u64>) {
+    pub fn drain_new(&mut self, width: impl Width, by_turn: &mut Vec<Slot>, finds: &mut Finds) {
         let finds = finds.grow(self.new_slots.len() * width.words());
         self.turns.iter().step_by(32).for_each(|turn| prefetch(turn));
         finds.iter().step_by(8).for_each(|word| prefetch(word));

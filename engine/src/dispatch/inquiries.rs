@@ -7,8 +7,9 @@
 use std::collections::VecDeque;
 
 use statemill_cluster::{Worker, WorkerId};
-use statemill_storage::{HugeVec, Width, with_width};
+use statemill_storage::{Width, with_width};
 
+use super::Finds;
 use super::bundle::{Bundle, Slot};
 use super::sieve::Sieve;
 use crate::shard::Shard;
@@ -20,7 +21,7 @@ const MOST_OPEN_BYTES: usize = if cfg!(debug_assertions) { 1 << 12 } else { 1 <<
 
 pub(super) struct Inquiries {
     words: usize,
-    pub finds: HugeVec<u64>,
+    pub finds: Finds,
     filling: Bundle,
     open: VecDeque<Bundle>,
     /// That of the first open bundle.
@@ -44,7 +45,7 @@ impl Inquiries {
     pub fn new(worker: &Worker, words: usize) -> Self {
         Self {
             words,
-            finds: HugeVec::default(),
+            finds: Finds::default(),
             filling: Bundle::new(worker.count(), words),
             open: VecDeque::new(),
             serial: 0,
@@ -134,7 +135,7 @@ impl Inquiries {
     }
 
     /// Collective, once all questions have arrived. Gives the finds.
-    pub fn conclude(&mut self, worker: &mut Worker, shard: &mut Shard) -> HugeVec<u64> {
+    pub fn conclude(&mut self, worker: &mut Worker, shard: &mut Shard) -> Finds {
         self.send_answers(worker);
         worker.finish([], |words| self.receive(shard, words));
         assert!(self.filling.is_empty() && self.open.is_empty(), "every state has had its answer");
@@ -146,6 +147,6 @@ impl Inquiries {
     }
 
     pub fn bytes(&self) -> usize {
-        self.finds.mapped_bytes() + (1 + self.open.len() + self.spare.len()) * self.filling.bytes()
+        self.finds.bytes() + (1 + self.open.len() + self.spare.len()) * self.filling.bytes()
     }
 }

@@ -1,16 +1,18 @@
 //! The way of successors from the worker that made them to the shards of their owners.
 
 mod bundle;
+mod finds;
 mod inquiries;
 mod router;
 mod sieve;
 
 use statemill_cluster::Worker;
-use statemill_storage::{HugeVec, Width};
+use statemill_storage::Width;
 
 use crate::shard::Shard;
 use crate::stepper::Tags;
 pub(crate) use bundle::are_bundles_fit;
+pub(crate) use finds::Finds;
 use inquiries::Inquiries;
 use router::Router;
 use sieve::Sieve;
@@ -73,14 +75,15 @@ impl Dispatcher {
         }
     }
 
+    /// An aside cuts it short, so that a worker that is behind can lend its states before it has caught up.
     pub fn poll(&mut self, worker: &mut Worker, shard: &mut Shard) {
-        worker.poll(|words| self.receive(shard, words));
+        worker.poll_until_aside(|words| self.receive(shard, words));
         self.inquiries.iter_mut().for_each(|inquiries| inquiries.send_answers(worker));
     }
 
     /// From now on, keeps the states of `words` words that are new to their owners, in the empty `finds`. All workers
     /// begin and end that between the same supersteps.
-    pub fn keep_finds(&mut self, worker: &Worker, words: usize, finds: HugeVec<u64>) {
+    pub fn keep_finds(&mut self, worker: &Worker, words: usize, finds: Finds) {
         self.inquiries.get_or_insert_with(|| Inquiries::new(worker, words)).finds = finds;
     }
 
@@ -89,7 +92,7 @@ impl Dispatcher {
     }
 
     /// Collective, after the superstep in which the last state was sent. The finds, in the order they were made.
-    pub fn take_finds(&mut self, worker: &mut Worker, shard: &mut Shard) -> Option<HugeVec<u64>> {
+    pub fn take_finds(&mut self, worker: &mut Worker, shard: &mut Shard) -> Option<Finds> {
         self.inquiries.as_mut().map(|inquiries| inquiries.conclude(worker, shard))
     }
 

@@ -10,17 +10,16 @@ use std::ops::Range;
 use std::time::Duration;
 
 use statemill_cluster::Worker;
-use statemill_storage::HugeVec;
 
 use super::Search;
 use super::allowance::BATCH_WORDS;
-use crate::dispatch::are_bundles_fit;
+use crate::dispatch::{Finds, are_bundles_fit};
 
 /// A checkpoint loses what has been done of a frontier, so one may not take longer than this.
 const MOST_TIME: Duration = Duration::from_secs(60);
 
 pub(super) struct Frontier {
-    states: HugeVec<u64>,
+    states: Finds,
     words: usize,
     unexpanded: Range<usize>,
     /// That of its slices so far.
@@ -93,8 +92,7 @@ impl Search<'_, '_, '_> {
             }
         }
         if self.may_keep_finds && self.is_level_wide(worker) && are_bundles_fit(worker.count(), words) {
-            let mut finds = spent.map_or_else(HugeVec::default, |frontier| frontier.states);
-            finds.clear(usize::MAX);
+            let finds = spent.map_or_else(Finds::default, |frontier| frontier.states.emptied());
             self.dispatcher.keep_finds(worker, words, finds);
         } else {
             self.dispatcher.forget_finds();
@@ -104,7 +102,7 @@ impl Search<'_, '_, '_> {
     /// The memory that this level's frontier and the next one's take.
     pub(super) fn frontier_bytes(&self) -> usize {
         let put_off = self.put_off_states.capacity() * size_of::<u64>();
-        put_off + self.dispatcher.bytes() + self.frontier.as_ref().map_or(0, |frontier| frontier.states.mapped_bytes())
+        put_off + self.dispatcher.bytes() + self.frontier.as_ref().map_or(0, |frontier| frontier.states.bytes())
     }
 
     /// Whether frontiers cost too much memory, or would cost a checkpoint too much work.

@@ -112,7 +112,7 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
     }
 
     /// Gives the number of states that came from a checkpoint.
-    pub fn resume_or_start(&mut self, worker: &mut Worker, checkpoints: &Checkpoints) -> Result<u64, Interruption> {
+    pub fn resume_or_start(&mut self, worker: &mut Worker, checkpoints: &mut Checkpoints) -> Result<u64, Interruption> {
         // Another version's sample may have missed these. Its search goes on, and may end before it meets them.
         let sampled = std::mem::take(&mut self.stepper.demands);
         if let Some(descriptions) = checkpoints.saved(&self.section)? {
@@ -124,6 +124,7 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
         if checkpoints.has_unclaimed(format::SECTION_PREFIX) {
             checkpoints.log(worker, format::OTHER_SEARCH);
         }
+        checkpoints.note(&self.start_note(), &true);
         let States::Table(table) = &mut self.shard.states else { unreachable!("nothing has arrived") };
         for state in &self.stepper.layout.model().initial_states {
             let packed = self.stepper.pack(state);
@@ -133,6 +134,11 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
         }
         self.level_ends.push(table.len() as u32);
         Ok(0)
+    }
+
+    /// The name of a checkpoint's note that this search was begun. The earliest releases made none.
+    pub fn start_note(&self) -> String {
+        format!("start of {}", self.section)
     }
 
     pub fn run(&mut self, worker: &mut Worker, checkpoints: &mut Checkpoints) -> Result<(), Interruption> {

@@ -181,6 +181,7 @@ fn spaces_of_many_blocks_are_counted_exactly() {
         let goals = Goals { whole_space: true, atoms, room, execution: Execution::Compiled, ..Goals::default() };
         let look = |_: &mut Worker, found: &mut Exploration, _: &[String]| {
             assert_eq!((found.states, found.transitions), (states, states * count as u64));
+            assert!(!found.is_inherited, "what an earlier release saved by name says nothing of this search");
             assert_eq!(found.depth, count * (period as usize - 1));
             found.graph.iter().for_each(|graph| {
                 assert!(graph.states().all(|state| graph.predecessors.edges(state).len() == count));

@@ -1,0 +1,37 @@
+//! The words of the states that a worker has found in one level.
+
+use std::ops::Deref;
+
+use statemill_storage::HugeVec;
+
+/// Unlike a bare [`HugeVec`], it is used again without being zeroed.
+#[derive(Default)]
+pub(crate) struct Finds {
+    room: HugeVec<u64>,
+    length: usize,
+}
+
+impl Finds {
+    /// Adds so many words, and gives them to be overwritten.
+    pub fn grow(&mut self, words: usize) -> &mut [u64] {
+        self.length += words;
+        self.room.grow(self.length.saturating_sub(self.room.len()));
+        &mut self.room[self.length - words..self.length]
+    }
+
+    pub fn emptied(self) -> Self {
+        Self { length: 0, ..self }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.room.mapped_bytes()
+    }
+}
+
+impl Deref for Finds {
+    type Target = [u64];
+
+    fn deref(&self) -> &[u64] {
+        &self.room[..self.length]
+    }
+}
