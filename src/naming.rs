@@ -32,8 +32,12 @@ impl Naming {
     /// Drops what the present scope has saved by name, unless the states were named alike then. All workers call it.
     pub fn keep_if_alike(self, checkpoints: &mut Checkpoints) -> Result<(), Halt> {
         let note = checkpoints.scoped("layout");
-        if !checkpoints.noted::<u64>(&note)?.map_or(self.is_inherited, |earlier| earlier == self.layout) {
+        let is_alike = checkpoints.noted::<u64>(&note)?.map(|earlier| earlier == self.layout);
+        if !is_alike.unwrap_or(self.is_inherited) {
             discard_fixpoints(checkpoints);
+        }
+        // In doubt a partition is kept: it is checked against the names, and refined until it is stable.
+        if is_alike == Some(false) {
             discard_partitions(checkpoints);
         }
         checkpoints.note(&note, &self.layout);
@@ -64,6 +68,7 @@ mod tests {
                 sections.iter().for_each(|section| _ = checkpoints.save(worker, section, |_| Ok(0)).unwrap());
                 Naming { layout: 7, is_inherited }.keep_if_alike(&mut checkpoints).unwrap();
                 for section in sections {
+                    let is_kept = is_kept || earlier.is_none() && section != "formula";
                     assert_eq!(checkpoints.saved::<u8>(section).unwrap().is_some(), is_kept, "{section}, {earlier:?}");
                 }
             });

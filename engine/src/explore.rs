@@ -23,7 +23,7 @@ pub struct Exploration<'m> {
     pub is_complete: bool,
     /// How many of the states came from a checkpoint.
     pub resumed_states: u64,
-    /// Whether all did, and the search has not been begun since by a release that notes its layout.
+    /// Whether all did, and only one of the earliest releases has worked on the search.
     pub is_inherited: bool,
     pub sharing: Sharing,
     pub findings: Findings,
@@ -90,7 +90,7 @@ pub fn explore_resumably<'m>(
     worker.sum([]);
     worker.shielded(|worker| search.run(worker, checkpoints))?;
 
-    let has_start = checkpoints.noted::<bool>(&search.start_note())?.is_some();
+    let is_inherited = checkpoints.noted::<bool>(&search.work_note())?.is_none();
     let Search { shard, stepper, watch, level_ends, transitions, sharing, .. } = search;
     let (edges, owned) = (shard.edges, shard.states.retired());
     let unexpanded = owned.len() as u64 - u64::from(level_ends.last().copied().unwrap_or(0));
@@ -107,7 +107,7 @@ pub fn explore_resumably<'m>(
         depth: level_ends.len().saturating_sub(usize::from(is_complete)),
         is_complete,
         resumed_states,
-        is_inherited: resumed_states == states && !has_start,
+        is_inherited,
         sharing: Sharing { lent_states, found_levels, restarted_levels },
         findings,
         compile_time: stepper.compile_time,

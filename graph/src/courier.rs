@@ -10,7 +10,7 @@ const RELAY_QUOTA: usize = 1 << 16;
 /// Lets a worker that is alone hear a stop in a long pass. Among others it could be handed records here, and does nothing.
 pub fn hear_stop(worker: &mut Worker) {
     if worker.count() == 1 {
-        worker.poll(|_| {});
+        worker.poll(|_| unreachable!("nothing is under way"));
     }
 }
 

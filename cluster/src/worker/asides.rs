@@ -3,7 +3,7 @@
 //! They arrive in the order they were sent, and may overtake records. Those that are still unread when the superstep ends
 //! are dropped.
 
-use super::{Worker, WorkerId};
+use super::{UNDER_WAY_LIMIT, Worker, WorkerId};
 use crate::rank::Kind;
 
 impl Worker {
@@ -26,15 +26,19 @@ impl Worker {
         self.rank.inboxes[self.thread].asides[self.parity].pop()
     }
 
-    pub(super) fn has_aside(&self) -> bool {
+    fn has_aside(&self) -> bool {
         !self.rank.inboxes[self.thread].asides[self.parity].is_empty()
     }
 
-    /// Like [`poll`](Self::poll), but it returns as soon as [`next_aside`](Self::next_aside) has one to give.
+    /// Like [`poll`](Self::poll), but may leave records unread if [`next_aside`](Self::next_aside) has one to give.
     /// Only in [shielded](Self::shielded) work, as a worker that gave up would never send what another waits for.
     pub fn poll_until_aside(&mut self, mut receive: impl FnMut(&[u64])) {
         assert!(self.abandon_flag.is_none(), "the work is shielded");
-        self.receive_unless(&mut receive, Self::has_aside, Self::may_go_on);
+        let are_buffers_bounded = |worker: &Self| {
+            let is_behind = worker.rank.inboxes[worker.thread].is_full(worker.parity);
+            !is_behind && worker.crowded_threads.is_empty() && worker.under_way <= UNDER_WAY_LIMIT
+        };
+        self.receive_unless(&mut receive, |worker| worker.has_aside() && are_buffers_bounded(worker), Self::may_go_on);
     }
 
     /// Likewise, but it waits for one.

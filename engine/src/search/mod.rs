@@ -29,7 +29,7 @@ use crate::shard::{Shard, States};
 use crate::stepper::{Stepper, Tags};
 use crate::watch::{Watch, probes};
 use crate::{Goals, Interruption, Sharing};
-use format::Parts;
+use format::{Description, Parts};
 use frontier::Frontier;
 use news::News;
 
@@ -115,7 +115,10 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
     pub fn resume_or_start(&mut self, worker: &mut Worker, checkpoints: &mut Checkpoints) -> Result<u64, Interruption> {
         // Another version's sample may have missed these. Its search goes on, and may end before it meets them.
         let sampled = std::mem::take(&mut self.stepper.demands);
-        if let Some(descriptions) = checkpoints.saved(&self.section)? {
+        if let Some(descriptions) = checkpoints.saved::<Description>(&self.section)? {
+            if !descriptions[0].is_over {
+                checkpoints.note(&self.work_note(), &true);
+            }
             return Ok(self.resume(worker, checkpoints, &descriptions)?);
         }
         if !sampled.is_empty() {
@@ -124,7 +127,7 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
         if checkpoints.has_unclaimed(format::SECTION_PREFIX) {
             checkpoints.log(worker, format::OTHER_SEARCH);
         }
-        checkpoints.note(&self.start_note(), &true);
+        checkpoints.note(&self.work_note(), &true);
         let States::Table(table) = &mut self.shard.states else { unreachable!("nothing has arrived") };
         for state in &self.stepper.layout.model().initial_states {
             let packed = self.stepper.pack(state);
@@ -136,9 +139,9 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
         Ok(0)
     }
 
-    /// The name of a checkpoint's note that this search was begun. The earliest releases made none.
-    pub fn start_note(&self) -> String {
-        format!("start of {}", self.section)
+    /// The name of a checkpoint's note that this search was begun or continued. The earliest releases made none.
+    pub fn work_note(&self) -> String {
+        format!("work on {}", self.section)
     }
 
     pub fn run(&mut self, worker: &mut Worker, checkpoints: &mut Checkpoints) -> Result<(), Interruption> {
