@@ -21,12 +21,7 @@ pub(crate) fn weighted_sum(state: &[u64]) -> u64 {
 
 #[inline(always)]
 pub(crate) fn owner(state: &[u64], workers: usize) -> WorkerId {
-    owner_of_sum(weighted_sum(state), workers)
-}
-
-#[inline(always)]
-pub(crate) fn owner_of_sum(sum: u64, workers: usize) -> WorkerId {
-    let bucket = sum >> (u64::BITS - BUCKET_BITS);
+    let bucket = weighted_sum(state) >> (u64::BITS - BUCKET_BITS);
     WorkerId(((bucket * workers as u64) >> BUCKET_BITS) as u32)
 }
 

@@ -11,7 +11,6 @@ use statemill_storage::{Width, with_width};
 
 use super::Finds;
 use super::bundle::{Bundle, Slot};
-use super::sieve::Sieve;
 use crate::shard::Shard;
 
 const ANSWER: u32 = u32::MAX;
@@ -61,10 +60,9 @@ impl Inquiries {
         worker: &mut Worker,
         shard: &mut Shard,
         width: impl Width,
-        sieve: &mut Sieve,
         mut states: &[u64],
     ) {
-        while let Some(rest) = self.filling.fill(width, sieve, states) {
+        while let Some(rest) = self.filling.fill(width, states) {
             self.ask(worker, shard);
             states = rest;
         }
@@ -90,7 +88,7 @@ impl Inquiries {
         }
         let (first, states) = bundle.tray(me, self.words);
         shard.receive_telling(states, first, &mut self.scratch);
-        bundle.new_slots.extend_from_slice(&self.scratch);
+        bundle.mark_new(&self.scratch);
         self.open.push_back(bundle);
         self.close_answered();
     }
@@ -102,7 +100,7 @@ impl Inquiries {
             if asker == ANSWER {
                 (body, words) = rest.split_at(count.div_ceil(SLOTS_A_WORD));
                 let bundle = &mut self.open[serial.wrapping_sub(self.serial) as usize];
-                bundle.new_slots.extend_from_slice(&bytemuck::cast_slice(body)[..count]);
+                bundle.mark_new(&bytemuck::cast_slice(body)[..count]);
                 bundle.unanswered -= 1;
             } else {
                 (body, words) = rest.split_at(count * self.words);
@@ -128,7 +126,7 @@ impl Inquiries {
 
     fn close_answered(&mut self) {
         while let Some(mut bundle) = self.open.pop_front_if(|bundle| bundle.unanswered == 0) {
-            with_width!(self.words, |width| bundle.drain_new(width, &mut self.scratch, &mut self.finds));
+            with_width!(self.words, |width| bundle.drain_new(width, &mut self.finds));
             self.serial = self.serial.wrapping_add(1);
             self.spare.push(bundle);
         }

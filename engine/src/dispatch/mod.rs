@@ -1,6 +1,7 @@
 //! The way of successors from the worker that made them to the shards of their owners.
 
 mod bundle;
+mod dealing;
 mod finds;
 mod inquiries;
 mod router;
@@ -29,7 +30,7 @@ pub(crate) struct Dispatcher {
     passed: Vec<u64>,
     passed_words: usize,
     router: Router,
-    /// In the place of `passed` and the router, while finds are kept. All workers have them, or none.
+    /// In the place of the router, while finds are kept. All workers have them, or none.
     inquiries: Option<Inquiries>,
 }
 
@@ -37,16 +38,15 @@ impl Dispatcher {
     /// The records may get longer only after [`empty`](Self::empty).
     #[inline]
     pub fn send(&mut self, worker: &mut Worker, shard: &mut Shard, width: impl Width, records: &[u64]) {
-        if let Some(inquiries) = &mut self.inquiries {
-            return inquiries.add(worker, shard, width, &mut self.sieve, records);
-        }
         // An edge must arrive even if its target has.
         if shard.tags != Tags::None {
             return self.router.route(worker, shard, width, records);
         }
         self.passed.resize(self.passed.len().max(self.passed_words + records.len()), 0);
         self.passed_words += self.sieve.filter(width, records, &mut self.passed[self.passed_words..]);
-        if self.passed_words >= batch_states(width.words()) * width.words() {
+        if let Some(inquiries) = &mut self.inquiries {
+            inquiries.add(worker, shard, width, &self.passed[..std::mem::take(&mut self.passed_words)]);
+        } else if self.passed_words >= batch_states(width.words()) * width.words() {
             self.route_passed(worker, shard, width);
         }
     }

@@ -3,12 +3,10 @@
 //! They first gather in a small tray for each worker, which stays in this core's cache. A full tray is copied to its
 //! outbox whole, and this worker's own is inserted where it lies.
 
-use std::hint::select_unpredictable;
-
 use statemill_cluster::{Worker, WorkerId};
 use statemill_storage::Width;
 
-use crate::ownership::owner;
+use super::dealing::deal;
 use crate::shard::Shard;
 use crate::stepper::Tags;
 
@@ -44,31 +42,15 @@ impl Router {
             self.lay_out(worker.count(), stride);
         }
         let (trays, ends, last_word) = (&mut self.trays[..], &mut self.ends[..], self.tray_words - 1);
-        // Gives the place of the tray's next record.
-        let mut put = |to: WorkerId, start: usize, record: &[u64]| {
+        deal(width, stride, ends, records, |record, to, start| {
             let end = start + stride;
             trays[start..end].copy_from_slice(record);
             if end & last_word <= last_word - stride {
-                return end;
+                return (end, false);
             }
             hand_over(worker, shard, to, &trays[end & !last_word..end]);
-            end & !last_word
-        };
-        // Two ends stay in registers, where no record waits for the store of the one before.
-        if let [first, second] = ends {
-            let (mut low, mut high) = (*first, *second);
-            for record in records.chunks_exact(stride) {
-                let to = owner(&record[..width.words()], 2);
-                let next = put(to, select_unpredictable(to.0 == 0, low, high), record);
-                (low, high) = (select_unpredictable(to.0 == 0, next, low), select_unpredictable(to.0 == 0, high, next));
-            }
-            (*first, *second) = (low, high);
-        } else {
-            for record in records.chunks_exact(stride) {
-                let to = owner(&record[..width.words()], ends.len());
-                ends[to.index()] = put(to, ends[to.index()], record);
-            }
-        }
+            (end & !last_word, false)
+        });
     }
 
     #[cold]

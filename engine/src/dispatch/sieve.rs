@@ -22,33 +22,24 @@ fn slot_bits(words: usize) -> u32 {
 }
 
 impl Sieve {
-    /// A test of whether a state with that weighted sum passes. Either way the state is copied to the place given, so
-    /// that the caller needs no branch.
-    #[inline(always)]
-    pub fn test(&mut self, width: impl Width) -> impl FnMut(u64, &[u64], &mut [u64]) -> bool {
-        if width.words() != self.words {
-            *self = Self::new(width.words());
-        }
-        let bits = slot_bits(width.words());
-        let slots = &mut self.slots[..width.words() << bits];
-        #[inline(always)]
-        move |sum, state, place| {
-            let slot = &mut slots[(sum >> (u64::BITS - bits)) as usize * width.words()..][..width.words()];
-            let mut difference = 0;
-            for ((&word, kept), copy) in state.iter().zip(slot).zip(place) {
-                difference |= word ^ *kept;
-                (*kept, *copy) = (word, word);
-            }
-            difference != 0
-        }
-    }
-
     /// Copies the states that pass to the start of `room`, which could hold all, and gives their words.
     #[inline(never)]
     pub fn filter(&mut self, width: impl Width, states: &[u64], room: &mut [u64]) -> usize {
-        let (words, mut passes, mut end) = (width.words(), self.test(width), 0);
+        let words = width.words();
+        if words != self.words {
+            *self = Self::new(words);
+        }
+        let (bits, mut end) = (slot_bits(words), 0);
+        let slots = &mut self.slots[..words << bits];
         for state in states.chunks_exact(words) {
-            end += words * usize::from(passes(weighted_sum(state), state, &mut room[end..end + words]));
+            let slot = &mut slots[(weighted_sum(state) >> (u64::BITS - bits)) as usize * words..][..words];
+            // It is copied either way, which needs no branch.
+            let mut difference = 0;
+            for ((&word, kept), copy) in state.iter().zip(slot).zip(&mut room[end..end + words]) {
+                difference |= word ^ *kept;
+                (*kept, *copy) = (word, word);
+            }
+            end += words * usize::from(difference != 0);
         }
         end
     }
