@@ -4,10 +4,12 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
+use statemill_cluster::WorkerId;
+
 use crate::actions::Actions;
 use crate::chunk::{Chunk, Edge};
 use crate::lists::{Lengths, transposed_with};
-use crate::{Action, GraphBuilder, Lists, LocalId, NarrowVec, StateId};
+use crate::{Action, GraphBuilder, Lists, LocalId, NarrowVec, Numbering, StateId};
 
 /// In a longer row, repeats are found by sorting.
 const SHORT_ROW: usize = 16;
@@ -96,19 +98,13 @@ impl Adjacency {
             let own = own.map(|edge| (self.action(edge), self.neighbour(edge)));
             rows.begin_row();
             if is_short {
-                // Only an edge whose bit is taken can be a repeat.
-                let (start, mut taken) = (rows.items.len(), [0u64; 4]);
-                more.chain(own).for_each(
-                    #[inline(always)]
-                    |(action, neighbour)| {
-                        let hash = (neighbour.0 ^ u64::from(action.0) << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56;
-                        let (word, bit) = (&mut taken[hash as usize / 64], 1 << (hash % 64));
-                        if *word & bit == 0 || !rows.has(start, action, neighbour) {
-                            *word |= bit;
-                            rows.add(action, neighbour);
-                        }
-                    },
-                );
+                let (start, mut taken) = (rows.items.len(), [0; 4]);
+                for edge in more {
+                    rows.add_once(edge, start, &mut taken);
+                }
+                for edge in own {
+                    rows.add_once(edge, start, &mut taken);
+                }
             } else {
                 row.extend(more.chain(own));
                 row.sort_unstable();
@@ -119,14 +115,18 @@ impl Adjacency {
         rows.finish()
     }
 
-    /// The rows with a number in the place of each neighbour, unless that is `None`, and their actions.
-    pub(crate) fn into_numbered(self, number: Option<impl Fn(StateId) -> u32>) -> (Arc<Lists>, Actions) {
+    /// The rows with a number in the place of each neighbour, and their actions.
+    pub(crate) fn into_numbered(self, number: impl Fn(StateId) -> u32) -> (Arc<Lists>, Actions) {
         let mut rows = Arc::unwrap_or_clone(self.rows);
-        if let Some(number) = number {
-            let items = rows.parts_mut().1.iter_mut().enumerate();
-            items.for_each(|(edge, item)| *item = number(self.high_halves.joined(edge, *item)));
-        }
+        let items = rows.parts_mut().1.iter_mut().enumerate();
+        items.for_each(|(edge, item)| *item = number(self.high_halves.joined(edge, *item)));
         (rows.into(), self.actions)
+    }
+
+    /// That of each edge's neighbour.
+    #[inline]
+    pub(crate) fn owners(&self, numbering: Numbering) -> impl Iterator<Item = WorkerId> {
+        self.rows.parts().1.iter().map(move |&low_half| numbering.owner(StateId(low_half.into())))
     }
 
     /// The other direction, on a worker that is alone. Rows that nothing else holds are freed on the way.
@@ -221,6 +221,17 @@ impl RowWriter {
         let edge = self.items.len();
         self.items.push(self.high_halves.split(edge, self.most_edges, neighbour));
         self.actions.set(edge, action);
+    }
+
+    /// For a row that begins at `start`. Its edges have each taken a bit, and only one whose bit is taken can be a repeat.
+    #[inline(always)]
+    fn add_once(&mut self, (action, neighbour): (Action, StateId), start: usize, taken: &mut [u64; 4]) {
+        let hash = (neighbour.0 ^ u64::from(action.0) << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56;
+        let (word, bit) = (&mut taken[hash as usize / 64], 1 << (hash % 64));
+        if *word & bit == 0 || !self.has(start, action, neighbour) {
+            *word |= bit;
+            self.add(action, neighbour);
+        }
     }
 
     /// Whether the edge is among those from this position on.

@@ -5,7 +5,7 @@
 
 use statemill_cluster::Worker;
 
-use crate::{Action, Courier, Lists, LocalId, Lts, Steps, Sweep, Worklist, hear_stop};
+use crate::{Action, Courier, Lists, LocalId, Lts, Near, Steps, Sweep, Worklist, hear_stop};
 
 /// A superstep ends after this many states. Otherwise one worker would flood its whole shard
 /// while the others, having run dry once, wait for the next step.
@@ -42,21 +42,16 @@ pub trait Flood<const N: usize> {
     /// Called for each edge followed. Says whether `state` is to join the worklist.
     fn arrive(&mut self, state: LocalId, record: [u64; N]) -> bool;
 
-    /// Starts loading what is read of a state.
+    /// Starts loading what is read of a state or ghost.
     fn prefetch(&self, _state: usize) {}
 
-    /// The same on all workers.
-    fn most_supersteps(&self) -> u64 {
-        u64::MAX
-    }
-
-    /// Empties all workers' worklists, unless that takes too many supersteps.
+    /// Empties all workers' worklists.
     #[inline]
     fn run(&mut self, worker: &mut Worker, lts: &Lts, direction: Direction, work: &mut Worklist) {
         // The lists are not made for a flood that never gets going.
         let sources = || (direction == Direction::Backward).then(|| lts.sources_with_loops(Self::STEPS));
-        let mut batch = Vec::new();
-        for step in 1..=self.most_supersteps() {
+        let (mut batch, mut arrivals) = (Vec::new(), Vec::new());
+        for step in 1u64.. {
             let mut courier = Courier::new(worker);
             let mut taken = 0;
             while taken < STEP_STATES && !work.is_empty() {
@@ -65,6 +60,7 @@ pub trait Flood<const N: usize> {
                 let sources = sources();
                 if batch.len() > 1 {
                     batch.iter().for_each(|state| self.prefetch(state.index()));
+                    sources.inspect(|_| lts.prefetch_watchers(&batch));
                     match sources {
                         Some(sources) => sources.prefetch(&batch, |source| self.prefetch(source as usize)),
                         None => lts.prefetch_steps(&batch, |target| self.prefetch(target.index())),
@@ -78,7 +74,7 @@ pub trait Flood<const N: usize> {
                     }
                     let mut post = |(to, number): (_, u32)| {
                         record[0] = number.into();
-                        courier.post(to, record, |record| deliver(self, sources, work, record));
+                        courier.post(to, record, |record| arrive(self, sources, work, &mut arrivals, record));
                     };
                     if sources.is_some() {
                         lts.watchers(state).for_each(|(watcher, ghost)| post((watcher, ghost.0)));
@@ -89,10 +85,14 @@ pub trait Flood<const N: usize> {
                         }
                     }
                 }
+                deliver_all(self, sources, work, &mut arrivals);
             }
             let busy = courier.has_sent() || !work.is_empty();
-            if courier.finish([u64::from(busy)], |record| deliver(self, sources(), work, record)) == [0] {
+            if courier.finish([busy.into()], |record| arrive(self, sources(), work, &mut arrivals, record)) == [0] {
                 return;
+            }
+            if !arrivals.is_empty() {
+                deliver_all(self, sources(), work, &mut arrivals);
             }
             hear_stop(worker);
             if let Some(purpose) = Self::PURPOSE {
@@ -100,6 +100,39 @@ pub trait Flood<const N: usize> {
             }
         }
     }
+}
+
+/// Records are delivered a batch at a time, so that their cache misses overlap.
+#[inline(always)]
+fn arrive<const N: usize, F: Flood<N> + ?Sized>(
+    flood: &mut F,
+    sources: Option<&Lists>,
+    work: &mut Worklist,
+    arrivals: &mut Vec<[u64; N]>,
+    record: [u64; N],
+) {
+    arrivals.push(record);
+    if arrivals.len() == BATCH {
+        deliver_all(flood, sources, work, arrivals);
+    }
+}
+
+#[inline(never)]
+fn deliver_all<const N: usize, F: Flood<N> + ?Sized>(
+    flood: &mut F,
+    sources: Option<&Lists>,
+    work: &mut Worklist,
+    arrivals: &mut Vec<[u64; N]>,
+) {
+    let mut named = [Near(0); BATCH];
+    for (near, record) in named.iter_mut().zip(&*arrivals) {
+        *near = Near(record[0] as u32);
+        flood.prefetch(near.index());
+    }
+    if let Some(sources) = sources {
+        sources.prefetch(&named[..arrivals.len()], |source| flood.prefetch(source as usize));
+    }
+    arrivals.drain(..).for_each(|record| deliver(flood, sources, work, record));
 }
 
 #[inline(always)]

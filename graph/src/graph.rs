@@ -13,7 +13,8 @@ use crate::lists::Lengths;
 use crate::{Action, Adjacency, GraphBuilder, LocalId, Numbering, StateId, hear_stop};
 
 /// How many states a worker goes through between two polls.
-const POLL_INTERVAL: u32 = 512;
+pub(crate) const POLL_INTERVAL: u32 = 512;
+const EDGES_A_POLL: usize = 4096;
 
 type LazyAdjacency = LazyCell<Adjacency, Box<dyn FnOnce() -> Adjacency + Send>>;
 
@@ -119,12 +120,24 @@ impl Graph {
                 self.at_sources(worker, |source, action, target| reversed.add_edge(target, action, source));
                 return reversed.into_rows(self.states).into();
             }
-            let mut lengths = Lengths::new(self.states);
-            self.at_sources(worker, |source, _, _| lengths.count(source.index()));
-            let mut rows = RowFiller::new(lengths);
+            let mut rows = RowFiller::new(self.out_degrees(worker));
             self.at_sources(worker, |source, action, target| rows.add(source, action, target));
             rows.finish().into()
         })
+    }
+
+    /// Collective.
+    pub(crate) fn out_degrees(&self, worker: &mut Worker) -> Lengths {
+        let (numbering, edges, mut lengths) = (self.numbering, &*self.predecessors, Lengths::new(self.states));
+        let mut count = |sources: &[u64]| lengths.count_all(sources, |&source| source as u32);
+        for first in (0..edges.edge_count()).step_by(EDGES_A_POLL) {
+            for source in (first..edges.edge_count().min(first + EDGES_A_POLL)).map(|edge| edges.neighbour(edge)) {
+                worker.send(numbering.owner(source), &[numbering.local(source).0.into()]);
+            }
+            worker.poll(&mut count);
+        }
+        worker.finish([], count);
+        lengths
     }
 
     /// Calls `visit` for every edge, at the worker that owns its source.

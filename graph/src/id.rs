@@ -37,6 +37,11 @@ impl Numbering {
         Self { me: worker.id(), owner_bits: worker.count().next_power_of_two().ilog2() }
     }
 
+    #[inline]
+    pub(crate) fn me(self) -> WorkerId {
+        self.me
+    }
+
     /// The name of one of this worker's states.
     #[inline]
     pub fn global(self, state: LocalId) -> StateId {

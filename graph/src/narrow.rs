@@ -103,6 +103,21 @@ impl NarrowVec {
         }
     }
 
+    /// Sets the numbers from `first` on.
+    pub(crate) fn set_all(&mut self, first: usize, values: &[u64]) {
+        self.low[first..first + values.len()].iter_mut().zip(values).for_each(|(low, &value)| *low = value as u32);
+        if !self.high.is_empty() || values.iter().fold(0, |bits, value| bits | value) >> 32 != 0 {
+            (first..).zip(values).for_each(|(index, &value)| self.set_wide(index, value));
+        }
+    }
+
+    pub(crate) fn append_to(&self, indices: Range<usize>, values: &mut Vec<u64>) {
+        match self.high.is_empty() {
+            true => values.extend(self.low[indices].iter().map(|&low| u64::from(low))),
+            false => values.extend(indices.map(|index| self.get(index))),
+        }
+    }
+
     /// Sets these numbers to one that is narrow.
     pub fn fill(&mut self, indices: Range<usize>, value: u32) {
         self.low[indices.clone()].fill(value);
@@ -245,6 +260,18 @@ mod tests {
         assert_eq!([0, 1, 2, 3, 4].map(|index| vector.get(index)), numbers);
         vector.set(2, 5);
         assert_eq!(vector.get(2), 5);
+    }
+
+    #[test]
+    fn a_stretch_is_copied_whatever_the_widths() {
+        let (narrow, wide) = ([1, 2, 3, 4], [5, 1 << 32, 6, u64::MAX]);
+        for (from, mut expected) in [(narrow, narrow), (narrow, wide), (wide, narrow), (wide, wide)] {
+            let (mut vector, mut stretch) = (NarrowVec::from_iter(expected), Vec::new());
+            NarrowVec::from_iter(from).append_to(1..3, &mut stretch);
+            vector.set_all(0, &stretch);
+            expected[..2].copy_from_slice(&from[1..3]);
+            assert_eq!(Vec::from_iter(vector.iter()), expected);
+        }
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! An array of which each worker has a part, and moving it to the leader and back.
 
+use std::hint::select_unpredictable;
+
 use statemill_cluster::{Worker, WorkerId};
 
 use crate::{Courier, LocalId, NarrowVec, Numbering, StateId};
@@ -7,6 +9,7 @@ use crate::{Courier, LocalId, NarrowVec, Numbering, StateId};
 /// Items in one record.
 const PIECE: usize = 2048;
 
+#[derive(Debug)]
 pub struct Shares {
     numbering: Numbering,
     /// Where each worker's part starts, and where the last ends.
@@ -40,41 +43,50 @@ impl Shares {
         self.numbering.global_at(WorkerId(owner as u32), LocalId(position - self.starts[owner] as u32))
     }
 
+    pub(crate) fn length(&self, owner: WorkerId) -> usize {
+        self.starts[owner.index() + 1] - self.starts[owner.index()]
+    }
+
+    /// Like [`position`](Self::position), if the array is a ring that is numbered from the part of `first`.
+    #[inline]
+    pub(crate) fn position_from(&self, first: WorkerId, item: StateId) -> u32 {
+        let (position, is_behind) = self.position(item).overflowing_sub(self.starts[first.index()] as u32);
+        position.wrapping_add(select_unpredictable(is_behind, self.total() as u32, 0))
+    }
+
+    /// The item at such a position, from this worker's part.
+    #[inline]
+    pub(crate) fn item_from_own(&self, position: u32) -> StateId {
+        let position = position as usize + self.starts[self.numbering.me().index()];
+        self.item((position - select_unpredictable(position >= self.total(), self.total(), 0)) as u32)
+    }
+
     /// The whole array on the leader, and nothing elsewhere. Collective.
     pub fn concatenate(&self, worker: &mut Worker, own: impl Iterator<Item = u32>) -> Vec<u32> {
-        let mut whole = Vec::new();
-        if worker.is_leader() {
-            whole.reserve_exact(self.total());
-            own.for_each(|item| whole.push(item));
-            whole.resize(self.total(), 0);
-        } else {
-            let (mut start, mut piece) = (self.starts[worker.id().index()], Vec::new());
-            let mut send = |piece: &mut Vec<u32>| {
+        let mut whole = vec![0; if worker.is_leader() { self.total() } else { 0 }];
+        let (mut start, mut piece) = (self.starts[worker.id().index()], Vec::new());
+        // The leader too receives between its pieces, or the others would have to wait until it has made them all.
+        let mut hand_over = |piece: &mut Vec<u32>| {
+            if worker.is_leader() {
+                whole[start..start + piece.len()].copy_from_slice(piece);
+            } else {
                 worker.send_with(WorkerId::LEADER, |outbox| {
                     outbox.extend([start as u64, piece.len() as u64]);
                     outbox
                         .extend(piece.chunks(2).map(|pair| u64::from(pair[0]) | u64::from(pair[pair.len() - 1]) << 32));
                 });
-                start += piece.drain(..).len();
-                worker.poll(|_| {});
-            };
-            own.for_each(|item| {
-                piece.push(item);
-                if piece.len() == PIECE {
-                    send(&mut piece);
-                }
-            });
-            send(&mut piece);
-        }
-        worker.finish([], |mut batch| {
-            while let [start, length, ref rest @ ..] = *batch {
-                let words;
-                (words, batch) = rest.split_at(length.div_ceil(2) as usize);
-                for (position, item) in whole[start as usize..][..length as usize].iter_mut().enumerate() {
-                    *item = (words[position / 2] >> (32 * (position % 2))) as u32;
-                }
+            }
+            start += piece.drain(..).len();
+            worker.poll(|pieces| place(pieces, &mut whole));
+        };
+        own.for_each(|item| {
+            piece.push(item);
+            if piece.len() == PIECE {
+                hand_over(&mut piece);
             }
         });
+        hand_over(&mut piece);
+        worker.finish([], |pieces| place(pieces, &mut whole));
         whole
     }
 
@@ -90,5 +102,16 @@ impl Shares {
         }
         courier.finish([], record);
         own
+    }
+}
+
+/// Each piece is its start, its length, then its items in pairs.
+fn place(mut pieces: &[u64], whole: &mut [u32]) {
+    while let [start, length, ref rest @ ..] = *pieces {
+        let words;
+        (words, pieces) = rest.split_at(length.div_ceil(2) as usize);
+        for (position, item) in whole[start as usize..][..length as usize].iter_mut().enumerate() {
+            *item = (words[position / 2] >> (32 * (position % 2))) as u32;
+        }
     }
 }

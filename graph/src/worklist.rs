@@ -32,6 +32,34 @@ impl Worklist {
         Self { bits, summaries, flip: if sweep == Sweep::Descending { positions - 1 } else { 0 }, cursor: 0 }
     }
 
+    /// One that has all states.
+    pub(crate) fn full(states: usize, sweep: Sweep) -> Self {
+        let mut list = Self::new(states, sweep);
+        let flip = list.flip / 64;
+        for word in (0..states / 64).map(|word| word ^ flip) {
+            list.bits[word] = u64::MAX;
+            list.mark_occupied(word);
+        }
+        (states / 64 * 64..states).for_each(|state| list.insert_number(state));
+        list
+    }
+
+    /// Empties another list of the same states and sweep into this one.
+    pub(crate) fn take_all(&mut self, other: &mut Self) {
+        while other.seek().is_some() {
+            let word = other.cursor;
+            self.bits[word] |= std::mem::take(&mut other.bits[word]);
+            self.mark_occupied(word);
+            other.mark_empty(word);
+        }
+    }
+
+    /// Has the sweep start over.
+    #[inline]
+    pub(crate) fn rewind(&mut self) {
+        self.cursor = 0;
+    }
+
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.summaries[self.summaries.len() - 1][0] == 0
@@ -57,10 +85,18 @@ impl Worklist {
     #[inline]
     pub fn pop_some(&mut self, most: usize, states: &mut Vec<LocalId>) {
         states.clear();
-        while states.len() < most
-            && let Some(state) = self.pop()
-        {
-            states.push(state);
+        while states.len() < most && self.seek().is_some() {
+            let (mut word, first, flip) = (self.bits[self.cursor], self.cursor * 64, self.flip);
+            let count = (word.count_ones() as usize).min(most - states.len());
+            states.extend((0..count).map(|_| {
+                let position = first + word.trailing_zeros() as usize;
+                word &= word - 1;
+                LocalId((position ^ flip) as u32)
+            }));
+            self.bits[self.cursor] = word;
+            if word == 0 {
+                self.mark_empty(self.cursor);
+            }
         }
     }
 
@@ -76,14 +112,21 @@ impl Worklist {
         }
     }
 
-    #[inline]
-    pub(crate) fn pop_number(&mut self) -> Option<usize> {
+    /// Moves the cursor to the next member, if there is one.
+    #[inline(always)]
+    fn seek(&mut self) -> Option<()> {
         if self.bits[self.cursor] == 0 {
             if self.is_empty() {
                 return None;
             }
             self.cursor = self.occupied_from(self.cursor).or_else(|| self.occupied_from(0))?;
         }
+        Some(())
+    }
+
+    #[inline]
+    pub(crate) fn pop_number(&mut self) -> Option<usize> {
+        self.seek()?;
         let word = &mut self.bits[self.cursor];
         let position = self.cursor * 64 + word.trailing_zeros() as usize;
         *word &= *word - 1;
@@ -160,6 +203,16 @@ mod tests {
                     assert_eq!(list.is_empty(), members.is_empty());
                 }
                 assert_eq!(list.count(), members.len() as u64);
+                let (mut full, mut batch) = (Worklist::full(states, sweep), Vec::new());
+                list.take_all(&mut full);
+                list.rewind();
+                let mut left = Vec::from_iter((0..states as u32).map(LocalId));
+                (sweep == Sweep::Descending).then(|| left.reverse());
+                for expected in left.chunks(random.usize(1..200)) {
+                    list.pop_some(expected.len(), &mut batch);
+                    assert_eq!(batch, expected);
+                }
+                assert!(list.is_empty() && full.is_empty());
             }
         }
     }

@@ -124,9 +124,12 @@ impl Collapse {
     ) -> LtsBuilder {
         let (mut is_seen, mut recent) =
             (FixedBitSet::with_capacity(self.representatives.len()), Recent::new(lts.len()));
+        // Where blocks are few, their ids are small, and any worker's can have a bit.
+        let mut is_id_seen = FixedBitSet::with_capacity(u8::BITS as usize * lts.len());
         let may_be_earliest = |state: &LocalId| {
             let block = self.new_state(*state);
             match lts.numbering.owned(block) {
+                _ if block.0 < is_id_seen.len() as u64 => !is_id_seen.put(block.0 as usize),
                 Some(own) => !is_seen.put(own.index()),
                 None => recent.slot(block.0).replace(block) != Some(block),
             }

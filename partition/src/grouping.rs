@@ -297,9 +297,9 @@ impl Grouping {
         }
     }
 
-    /// Ends a superstep, passing the caller's records to `notice`. Says whether the round goes on.
+    /// Ends a superstep, passing runs of the caller's records to `notice`. Says whether the round goes on.
     #[inline]
-    pub fn finish_step(&mut self, worker: &mut Worker, busy: bool, mut notice: impl FnMut([u64; 2])) -> bool {
+    pub fn finish_step(&mut self, worker: &mut Worker, busy: bool, mut notice: impl FnMut(&[[u64; 2]])) -> bool {
         let busy = busy || self.unanswered > 0 || !self.grouped.is_empty();
         if self.workers == 1 {
             if busy {
@@ -321,7 +321,12 @@ impl Grouping {
                         self.unanswered -= 1;
                         self.set_group(EntryId(head as u32), GroupId(second));
                     }
-                    _ => notice([head, second]),
+                    _ => {
+                        let pairs = batch.as_chunks().0;
+                        let run = &pairs[..pairs.iter().take_while(|[head, _]| head >> KIND_SHIFT == 0).count()];
+                        length = 2 * run.len();
+                        notice(run);
+                    }
                 }
                 batch = &batch[length..];
             }

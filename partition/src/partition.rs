@@ -193,6 +193,9 @@ impl Partition {
         let own = self.moving.len();
         let mut courier = Courier::new(worker);
         for position in 0..own {
+            if position.is_multiple_of(BATCH) {
+                lts.prefetch_watchers(&self.moving[position..own.min(position + BATCH)]);
+            }
             let block = self.destinations.get(position);
             for (watcher, ghost) in lts.watchers(LocalId(self.moving[position].0)) {
                 courier.post(watcher, [ghost.0.into(), block], |record| self.list_ghost(record));

@@ -55,13 +55,7 @@ impl Inquiries {
     }
 
     #[inline]
-    pub fn add(
-        &mut self,
-        worker: &mut Worker,
-        shard: &mut Shard,
-        width: impl Width,
-        mut states: &[u64],
-    ) {
+    pub fn add(&mut self, worker: &mut Worker, shard: &mut Shard, width: impl Width, mut states: &[u64]) {
         while let Some(rest) = self.filling.fill(width, states) {
             self.ask(worker, shard);
             states = rest;

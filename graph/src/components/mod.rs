@@ -11,7 +11,7 @@ mod waiting;
 
 use statemill_cluster::Worker;
 
-pub use self::trimming::successors_first;
+pub use self::waiting::successors_first;
 use crate::flood::Direction;
 use crate::{LocalId, Lts, NarrowVec, Near, Steps};
 
@@ -24,7 +24,7 @@ const DONE: u64 = 0;
 /// are left have at most `gather_limit` states and edges between them, the leader finishes alone. Collective.
 pub fn components(worker: &mut Worker, lts: &Lts, regions: &NarrowVec, gather_limit: u64) -> NarrowVec {
     let region = |state: LocalId| {
-        if steps_within(lts, regions, state).next().is_some() { regions.get(state.index()) + 1 } else { DONE }
+        if targets(lts, regions, state).any(|(_, is_within)| is_within) { regions.get(state.index()) + 1 } else { DONE }
     };
     Search::new(lts, lts.states().map(region).collect()).run(worker, Direction::Backward, gather_limit)
 }
@@ -80,10 +80,11 @@ impl<'a> Search<'a> {
     }
 }
 
-/// The targets of the state's internal steps that stay in its region.
+/// The target of each of the state's steps, and whether that step is internal and stays in the region.
 #[inline(always)]
-fn steps_within(lts: &Lts, regions: &NarrowVec, state: LocalId) -> impl Iterator<Item = Near> {
-    let region = regions.get(state.index());
-    let internal = lts.steps(state).filter(move |&(action, target)| Steps::Internal.include(state, action, target));
-    internal.map(|(_, target)| target).filter(move |target| regions.get(target.index()) == region)
+fn targets(lts: &Lts, regions: &NarrowVec, state: LocalId) -> impl Iterator<Item = (Near, bool)> {
+    let (region, regions) = (regions.get(state.index()), regions.as_slice());
+    let is_within =
+        move |action, to: Near| Steps::Internal.include(state, action, to) & (regions.get(to.index()) == region);
+    lts.steps(state).map(move |(action, target)| (target, is_within(action, target)))
 }

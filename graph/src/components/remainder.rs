@@ -2,8 +2,11 @@
 
 use statemill_cluster::Worker;
 
-use super::{DONE, Search, depth_first, steps_within};
+use super::{DONE, Search, depth_first, targets};
 use crate::{Action, Lists, LocalId, NarrowVec, Shares, StateId, look_up};
+
+/// The edges of so many states are picked out at a time.
+const BATCH: usize = 1024;
 
 impl Search<'_> {
     /// For a worker that is alone.
@@ -17,8 +20,11 @@ impl Search<'_> {
     pub(super) fn finish_if_small(&mut self, worker: &mut Worker, gather_limit: u64) -> bool {
         let lts = self.lts;
         self.regions = lts.with_ghosts(worker, std::mem::take(&mut self.regions));
-        let steps = |state| steps_within(lts, &self.regions, state);
-        let lengths: Vec<u32> = self.open_states().map(|state| steps(state).count() as u32).collect();
+        let length = |state| {
+            lts.prefetch_ahead(state, |target| self.regions.prefetch(target.index()));
+            targets(lts, &self.regions, state).map(|(_, is_within)| u32::from(is_within)).sum()
+        };
+        let lengths: Vec<u32> = self.open_states().map(length).collect();
         let own_edges: u64 = lengths.iter().map(|&length| u64::from(length)).sum();
         let [open, edges] = worker.sum([lengths.len() as u64, own_edges]);
         if edges == 0 || open + edges > gather_limit {
@@ -32,9 +38,28 @@ impl Search<'_> {
             ids.push(lts.numbering.global(state).0);
         }
         let positions = lts.with_ghosts(worker, positions);
-        let targets = self.open_states().flat_map(steps).map(|target| positions.get(target.index()) as u32);
-        let rows = Lists::new(states.concatenate(worker, lengths.into_iter()), edges.concatenate(worker, targets));
-        drop(positions);
+        let mut open_states = self.open_states();
+        let batches = std::iter::from_fn(|| {
+            let (mut kept, mut count, mut states) = (Vec::new(), 0, open_states.by_ref().take(BATCH).peekable());
+            states.peek()?;
+            for state in states {
+                lts.prefetch_ahead(state, |target| {
+                    [&self.regions, &positions].iter().for_each(|it| it.prefetch(target.index()))
+                });
+                if kept.len() < count + lts.steps(state).len() {
+                    kept.resize(2 * (count + lts.steps(state).len()).max(BATCH), 0);
+                }
+                for (target, is_within) in targets(lts, &self.regions, state) {
+                    kept[count] = positions.get(target.index()) as u32;
+                    count += usize::from(is_within);
+                }
+            }
+            kept.truncate(count);
+            Some(kept)
+        });
+        let rows =
+            Lists::new(states.concatenate(worker, lengths.into_iter()), edges.concatenate(worker, batches.flatten()));
+        drop((open_states, positions));
 
         let mut roots = Vec::from_iter(0..rows.rows() as u32);
         worker.on_leader(|alone| {

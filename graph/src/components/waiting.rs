@@ -1,17 +1,31 @@
-//! Peeling on a worker that is alone, with no lists of predecessors. A state is tried from the last to the first, as most
-//! steps lead to later states. One that comes too early waits for one successor, and is tried again once that is peeled.
+//! Peeling with no lists of predecessors. A state that comes too early waits for one successor, and is tried again once
+//! that is peeled.
+//!
+//! States are tried in sweeps from the last to the first, as most steps lead to later states. One that has waited for an
+//! earlier state is left to the next sweep. That keeps neighbours together in the order, which later passes follow too.
+//! All workers have about the same numbers in a level of the search, so their states can be compared by number.
 
 use std::hint::select_unpredictable;
 
 use statemill_cluster::Worker;
 use statemill_storage::prefetch;
 
-use crate::{LocalId, Lts, NarrowSlice, NarrowVec, Near, Rows, STEP_STATES, Steps, Sweep, Worklist, hear_stop};
+use crate::{
+    Courier, LocalId, Lts, NarrowSlice, NarrowVec, Near, Rows, STEP_STATES, Steps, Sweep, Worklist, hear_stop,
+};
 
 /// States are tried this many at a time, so that their cache misses overlap.
 const BATCH: usize = 64;
 /// A state with more steps picks at random which to wait for, and so is tried a logarithmic number of times.
 const SHORT_ROW: usize = 8;
+/// A superstep costs about as much as moving this many states and edges to the leader.
+const SUPERSTEP_WORTH: u64 = 128;
+const FEW_SUPERSTEPS: u64 = 8;
+/// A state is tried in vain if another worker peels its successor in the same superstep, so those are short. Tests take
+/// shorter ones, to have several in a sweep.
+const STEP_TRIES: usize = if cfg!(debug_assertions) { BATCH } else { STEP_STATES / 2 };
+/// The next sweep joins in when a superstep has fewer states than this for each worker.
+const THIN_STEP: u64 = STEP_TRIES as u64 / 32;
 
 /// Each is a state counted from 1, or 0 for none.
 type Links = [u32; 2];
@@ -22,48 +36,79 @@ const BEFORE: usize = 1;
 
 struct Peeling {
     peeled: Vec<LocalId>,
+    /// These two are by state and ghost.
     is_peeled: Vec<u64>,
     links: Vec<Links>,
-    woken: Worklist,
-    /// Links that are yet to be followed.
-    waking: Vec<u32>,
+    /// The states to try in this sweep and in the next.
+    sweeps: [Worklist; 2],
+    /// Links that are yet to be followed, each with the number that the awaited state has at its owner.
+    waking: Vec<[u32; 2]>,
 }
 
-/// See [`successors_first`](super::successors_first).
-pub(super) fn peel_alone(worker: &mut Worker, lts: &Lts, regions: &NarrowVec) -> Vec<LocalId> {
+/// The local states that reach no cycle of internal steps inside their region, other than a self-loop. The workers'
+/// lists are parts of one order, in which every state comes after those that such steps lead to.
+///
+/// `regions` labels each local state and ghost. The order is cut short if it takes so many supersteps that the leader
+/// would do better alone, as it may with at most `gather_limit` states and edges. Collective.
+pub fn successors_first(worker: &mut Worker, lts: &Lts, regions: &NarrowVec, gather_limit: u64) -> Vec<LocalId> {
     let mut peeling = Peeling {
         peeled: Vec::with_capacity(lts.len()),
-        is_peeled: vec![0; lts.len().div_ceil(64)],
-        links: vec![[0; 2]; lts.len()],
-        woken: Worklist::new(lts.len(), Sweep::Descending),
+        is_peeled: vec![0; lts.near_len().div_ceil(64)],
+        links: vec![[0; 2]; lts.near_len()],
+        sweeps: [Worklist::full(lts.len(), Sweep::Descending), Worklist::new(lts.len(), Sweep::Descending)],
         waking: Vec::new(),
     };
-    let (mut untried, mut batch) = (lts.len() as u32, Vec::new());
-    for batches in 1usize.. {
-        if untried > 0 {
-            let first = untried.saturating_sub(BATCH as u32);
-            batch.clear();
-            batch.extend((first..std::mem::replace(&mut untried, first)).rev().map(LocalId));
-        } else {
-            peeling.woken.pop_some(BATCH, &mut batch);
+    let size = lts.total_states + lts.total_edges;
+    let may_gather = worker.count() > 1 && size <= gather_limit;
+    let most_supersteps = if may_gather { FEW_SUPERSTEPS + size / SUPERSTEP_WORTH } else { u64::MAX };
+    let (mut batch, mut ghosts) = (Vec::new(), Vec::new());
+    for _ in 0..most_supersteps {
+        let earlier = peeling.peeled.len();
+        let tried = peeling.step(lts, regions, &mut batch);
+        let mut arrive = |[halves]: [u64; 1]| ghosts.push((Near(halves as u32), LocalId((halves >> 32) as u32)));
+        let mut courier = Courier::new(worker);
+        for states in peeling.peeled[earlier..].chunks(BATCH) {
+            lts.prefetch_watchers(states);
+            for &state in states {
+                for (watcher, ghost) in lts.watchers(state) {
+                    courier.post(watcher, [u64::from(state.0) << 32 | u64::from(ghost.0)], &mut arrive);
+                }
+            }
         }
-        if batch.is_empty() {
+        let is_busy = courier.has_sent() || !peeling.sweeps.iter().all(Worklist::is_empty);
+        let [busy, tried] = courier.finish([is_busy.into(), tried as u64], arrive);
+        if busy == 0 {
             break;
         }
-        match (lts.rows().plain(), regions.as_slice().narrow()) {
-            (Some(rows), Some(regions)) => peeling.try_all(&batch, rows, regions),
-            _ => peeling.try_all(&batch, lts.rows(), regions.as_slice()),
+        ghosts.iter().for_each(|(ghost, _)| peeling.is_peeled[ghost.index() / 64] |= 1 << (ghost.index() % 64));
+        peeling.wake(ghosts.drain(..));
+        if tried < THIN_STEP * worker.count() as u64 {
+            let [this, next] = &mut peeling.sweeps;
+            this.take_all(next);
         }
-        if batches.is_multiple_of(STEP_STATES / BATCH) {
-            hear_stop(worker);
-            let fraction = peeling.peeled.len() as f64 / lts.len() as f64;
-            worker.report(Some(fraction), || "trimming states on no cycle".into());
-        }
+        hear_stop(worker);
+        let fraction = peeling.peeled.len() as f64 / lts.len().max(1) as f64;
+        worker.report(Some(fraction), || "trimming states on no cycle".into());
     }
     peeling.peeled
 }
 
 impl Peeling {
+    /// Tries the latest states of the sweep, and gives their number.
+    fn step(&mut self, lts: &Lts, regions: &NarrowVec, batch: &mut Vec<LocalId>) -> usize {
+        let mut tried = 0;
+        self.sweeps[0].rewind();
+        while tried < STEP_TRIES && !self.sweeps[0].is_empty() {
+            self.sweeps[0].pop_some(BATCH, batch);
+            tried += batch.len();
+            match (lts.rows().plain(), regions.as_slice().narrow()) {
+                (Some(rows), Some(regions)) => self.try_all(batch, rows, regions),
+                _ => self.try_all(batch, lts.rows(), regions.as_slice()),
+            }
+        }
+        tried
+    }
+
     /// Whether a state has to wait is hard to predict, so the two kinds are told apart without a branch.
     #[inline(always)]
     fn try_all(&mut self, batch: &[LocalId], rows: Rows, regions: NarrowSlice) {
@@ -90,25 +135,26 @@ impl Peeling {
                 std::mem::replace(&mut self.links[awaited as usize][LATEST], state.0 + 1);
         }
         self.peeled.extend_from_slice(&free[..free_count]);
-        self.wake(&free[..free_count]);
+        self.wake(free[..free_count].iter().map(|&state| (state.into(), state)));
     }
 
-    /// Follows all lists side by side.
+    /// Follows all lists side by side. Each state or ghost comes with its number at its owner.
     #[inline]
-    fn wake(&mut self, peeled: &[LocalId]) {
+    fn wake(&mut self, peeled: impl Iterator<Item = (Near, LocalId)>) {
         self.waking.clear();
-        self.waking.extend(peeled.iter().map(|state| self.links[state.index()][LATEST]));
+        self.waking.extend(peeled.map(|(near, number)| [self.links[near.index()][LATEST], number.0]));
         let mut links = &mut self.waking[..];
         while !links.is_empty() {
             let mut kept = 0;
             for position in 0..links.len() {
                 links[kept] = links[position];
-                kept += usize::from(links[kept] != 0);
+                kept += usize::from(links[kept][0] != 0);
             }
             links = &mut links[..kept];
-            for link in &mut *links {
-                self.woken.insert(LocalId(*link - 1));
-                *link = self.links[*link as usize - 1][BEFORE];
+            for [link, awaited] in &mut *links {
+                let state = LocalId(*link - 1);
+                self.sweeps[usize::from(state.0 > *awaited)].insert(state);
+                *link = self.links[state.index()][BEFORE];
             }
         }
     }

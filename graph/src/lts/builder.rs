@@ -5,6 +5,7 @@ use statemill_cluster::Worker;
 
 use super::Lts;
 use super::ghosts::GhostNumbers;
+use super::halo::Halo;
 use crate::chunk::{Chunk, edges_of_chunk};
 use crate::{Action, Adjacency, LocalId, NarrowVec, StateId};
 
@@ -66,9 +67,16 @@ impl Lts {
         initial: Vec<LocalId>,
         atoms: Vec<FixedBitSet>,
     ) -> Self {
-        let all_targets = (0..successors.edge_count()).map(|edge| successors.neighbour(edge));
-        let (numbers, halo) = GhostNumbers::assign(worker, names.len(), all_targets);
-        let edges = successors.into_numbered((worker.count() > 1).then_some(|target| numbers.near(target).0));
+        let me = worker.id();
+        let (edges, halo) = if worker.count() == 1 {
+            ((successors.rows, successors.actions), Halo::default())
+        } else if let Some(ring) = Halo::ring(worker, &successors) {
+            (successors.into_numbered(|target| ring.position_from(me, target)), Halo::full(worker, ring))
+        } else {
+            let all_targets = (0..successors.edge_count()).map(|edge| successors.neighbour(edge));
+            let (numbers, ghosts) = GhostNumbers::assign(worker, names.len(), all_targets);
+            (successors.into_numbered(|target| numbers.near(target).0), Halo::of_ghosts(worker, names.len(), ghosts))
+        };
         Self::new(worker, names, initial, atoms, edges, halo)
     }
 }

@@ -1,150 +1,87 @@
 //! Takes the edges of a graph from their targets to their sources.
-//!
-//! The owner of a state has all its predecessors, and so knows who watches it. It numbers the ghosts itself, and writes
-//! each worker's part of the row straight to its place there. Turning those rows around needs no more messages.
 
 use std::borrow::Cow;
 use std::cell::LazyCell;
-use std::sync::Arc;
 
-use statemill_cluster::{Worker, WorkerId};
+use statemill_cluster::Worker;
 
-use super::ghosts::Halo;
+use super::halo::Halo;
 use super::{Lts, Steps};
 use crate::actions::Actions;
+use crate::graph::POLL_INTERVAL;
 use crate::lists::transposed_with;
-use crate::{Action, Courier, Graph, Lists, LocalId, NarrowVec, hear_stop};
-
-/// With the position of its first edge, then the state or ghost and its number at its owner: a row. Any other record
-/// is an edge: its position, then its action and its source.
-const ROW: u64 = 1 << 63;
-
-/// A number of rows and edges, or a place among them.
-#[derive(Clone, Copy, Default)]
-struct Extent {
-    rows: u64,
-    edges: u64,
-}
+use crate::{Action, Graph, Lists, NarrowVec, hear_stop};
 
 impl Lts {
     /// Collective. States keep their numbers.
     pub fn from_graph(worker: &mut Worker, graph: &Graph, names: NarrowVec) -> Self {
         assert_eq!(names.len(), graph.len());
-        let is_alone = worker.count() == 1;
-        let (sources, edges, halo) = if is_alone {
-            let edges = match graph.known_successors() {
-                Some(edges) => (edges.rows.clone(), edges.actions.clone()),
-                None => {
-                    let (edges, pause) = (&*graph.predecessors, || hear_stop(worker));
-                    let (targets, actions) =
-                        transposed_with(Cow::Borrowed(&edges.rows), &edges.actions, graph.len(), pause);
-                    (targets.into(), actions)
-                }
-            };
-            (LazyCell::get(&graph.predecessors).map(|edges| edges.rows.clone()), edges, Halo::default())
-        } else {
-            let (sources, actions, halo) = deal_rows(worker, graph);
-            let (targets, actions) = transposed_with(Cow::Borrowed(&sources), &actions, graph.len(), || {});
-            (Some(Arc::new(sources)), (targets.into(), actions), halo)
+        if worker.count() == 1 {
+            return Self::from_whole_graph(worker, graph, names);
+        }
+        let edges = &*graph.predecessors;
+        let halo = match Halo::ring(worker, edges) {
+            Some(ring) => Halo::full(worker, ring),
+            None => Halo::of_predecessors(worker, edges),
         };
-        let lts = Self::new(worker, names, graph.initial.clone(), graph.atoms.clone(), edges, halo);
-        if let Some(sources) = sources.filter(|_| is_alone || !lts.has_visible_steps()) {
-            lts.sources[Steps::All as usize].get_or_init(|| sources);
+        let (targets, actions) = match worker.any(edges.actions.largest() != Action::INTERNAL) {
+            true => rows_at_sources::<2>(worker, graph, &halo),
+            false => rows_at_sources::<1>(worker, graph, &halo),
+        };
+        let (initial, atoms) = (graph.initial.clone(), graph.atoms.clone());
+        let mut lts = Self::new(worker, names, initial, atoms, (targets.into(), actions), halo);
+        lts.fetch_ghost_ids(worker);
+        lts
+    }
+
+    /// The two share what lists the graph has.
+    fn from_whole_graph(worker: &mut Worker, graph: &Graph, names: NarrowVec) -> Self {
+        let edges = match graph.known_successors() {
+            Some(edges) => (edges.rows.clone(), edges.actions.clone()),
+            None => {
+                let (edges, pause) = (&*graph.predecessors, || hear_stop(worker));
+                let (targets, actions) =
+                    transposed_with(Cow::Borrowed(&edges.rows), &edges.actions, graph.len(), pause);
+                (targets.into(), actions)
+            }
+        };
+        let lts = Self::new(worker, names, graph.initial.clone(), graph.atoms.clone(), edges, Halo::default());
+        if let Some(sources) = LazyCell::get(&graph.predecessors) {
+            lts.sources[Steps::All as usize].get_or_init(|| sources.rows.clone());
         }
         lts
     }
 }
 
-/// For each state and ghost, the local states with an edge to it, and the actions of those edges.
-fn deal_rows(worker: &mut Worker, graph: &Graph) -> (Lists, Actions, Halo) {
+/// An edge travels in `WORDS` words: its source and its target, as their worker knows them, and perhaps its action.
+/// Those that stay here go the same way, which needs no branch.
+fn rows_at_sources<const WORDS: usize>(worker: &mut Worker, graph: &Graph, halo: &Halo) -> (Lists, Actions) {
     let (numbering, edges, me) = (graph.numbering, &*graph.predecessors, worker.id());
-    let outgoing = outgoing_extents(worker, graph);
-    let incoming = exchange(worker, &outgoing);
-    // This worker's own rows come first.
-    let (mut places, mut end) = (vec![Extent::default(); worker.count()], incoming[me.index()]);
-    for owner in worker.all().filter(|&owner| owner != me).map(WorkerId::index) {
-        places[owner] = end;
-        end = Extent { rows: end.rows + incoming[owner].rows, edges: end.edges + incoming[owner].edges };
-    }
-    assert!(end.rows < 1 << 32, "one worker holds at most 2^32 states and ghosts");
-    let mut cursors = exchange(worker, &places);
-
-    let (mut starts, mut sources) = (NarrowVec::zeros(end.rows as usize + 1), vec![0; end.edges as usize]);
-    let mut actions = Actions::new(sources.len(), edges.actions.largest());
-    let mut ghosts = NarrowVec::zeros(end.rows as usize - graph.len());
-    let mut write = |[position, halves]: [u64; 2]| {
-        let (high, low) = ((halves >> 32) as u32, halves as u32);
-        if position & ROW == 0 {
-            sources[position as usize] = low;
-            return actions.set(position as usize, Action(high));
-        }
-        starts.set(high as usize, position & !ROW);
-        if let Some(ghost) = (high as usize).checked_sub(graph.len()) {
-            ghosts.set(ghost, low.into());
+    let mut targets = graph.out_degrees(worker).into_lists();
+    let mut actions = Actions::new(targets.item_count(), edges.actions.largest());
+    let mut receive = |words: &[u64]| {
+        let (mut rows, records) = (targets.filler(), words.as_chunks::<WORDS>().0);
+        let source = |record: &[u64; WORDS]| (record[0] >> 32) as u32;
+        for (position, record) in records.iter().enumerate().rev() {
+            rows.prepare(records, position, source);
+            let edge = rows.fill(source(record) as usize, |_| record[0] as u32);
+            record.get(1).into_iter().for_each(|&action| actions.set(edge, Action(action as u32)));
         }
     };
-    let watched: u64 = outgoing.iter().map(|extent| extent.rows).sum();
-    let mut watchers = NarrowVec::with_capacity(watched as usize - graph.len());
-    let (mut watcher_starts, mut latest) = (NarrowVec::with_capacity(graph.len() + 1), vec![None; worker.count()]);
-    let mut courier = Courier::new(worker);
+    let mut number_at = vec![0; worker.count()];
     for state in graph.states() {
-        let row = |place: Extent| [ROW | place.edges, place.rows << 32 | u64::from(state.0)];
-        watcher_starts.push(watchers.len() as u64);
-        latest[me.index()] = Some(state);
-        write(row(Extent { rows: state.0.into(), ..cursors[me.index()] }));
+        number_at[me.index()] = state.0;
+        halo.watchers(numbering, state).for_each(|(watcher, ghost)| number_at[watcher.index()] = ghost.0);
         for edge in edges.edges(state) {
             let (owner, source) = (numbering.owner(edges.neighbour(edge)), numbering.local(edges.neighbour(edge)));
-            let cursor = &mut cursors[owner.index()];
-            if latest[owner.index()].replace(state) != Some(state) {
-                watchers.push(numbering.global_at(owner, LocalId(cursor.rows as u32)).0);
-                courier.post(owner, row(*cursor), &mut write);
-                cursor.rows += 1;
-            }
-            courier.post(
-                owner,
-                [cursor.edges, u64::from(edges.action(edge).0) << 32 | u64::from(source.0)],
-                &mut write,
-            );
-            cursor.edges += 1;
+            let ends = u64::from(source.0) << 32 | u64::from(number_at[owner.index()]);
+            let action = if WORDS > 1 { edges.action(edge).0.into() } else { 0 };
+            worker.send(owner, &[ends, action][..WORDS]);
+        }
+        if state.0 % POLL_INTERVAL == 0 {
+            worker.poll(&mut receive);
         }
     }
-    courier.finish([], write);
-    starts.set(end.rows as usize, end.edges);
-    watcher_starts.push(watchers.len() as u64);
-
-    for owner in worker.all().filter(|&owner| owner != me) {
-        let first = places[owner.index()].rows as usize - graph.len();
-        for ghost in first..first + incoming[owner.index()].rows as usize {
-            ghosts.set(ghost, numbering.global_at(owner, LocalId(ghosts.get(ghost) as u32)).0);
-        }
-    }
-    let sources = Lists::from_parts(starts, sources);
-    sources.seal();
-    (sources, actions, Halo { ghost_count: ghosts.len(), ghosts, starts: watcher_starts, watchers })
-}
-
-/// What each worker gets from this one, which keeps a row for every state of its own.
-fn outgoing_extents(worker: &Worker, graph: &Graph) -> Vec<Extent> {
-    let (mut extents, mut latest) = (vec![Extent::default(); worker.count()], vec![None; worker.count()]);
-    let edges = &*graph.predecessors;
-    for state in graph.states() {
-        for owner in edges.neighbours(state).map(|source| graph.numbering.owner(source).index()) {
-            extents[owner].rows += u64::from(latest[owner].replace(state) != Some(state));
-            extents[owner].edges += 1;
-        }
-    }
-    extents[worker.id().index()].rows = graph.len() as u64;
-    extents
-}
-
-/// From one for each worker to one from each worker.
-fn exchange(worker: &mut Worker, extents: &[Extent]) -> Vec<Extent> {
-    let (me, mut received) = (u64::from(worker.id().0), vec![Extent::default(); worker.count()]);
-    let mut receive = |[from, rows, edges]: [u64; 3]| received[from as usize] = Extent { rows, edges };
-    let mut courier = Courier::new(worker);
-    for (to, extent) in (0..).map(WorkerId).zip(extents) {
-        courier.post(to, [me, extent.rows, extent.edges], &mut receive);
-    }
-    courier.finish([], receive);
-    received
+    worker.finish([], receive);
+    (targets, actions)
 }

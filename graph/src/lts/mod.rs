@@ -8,11 +8,13 @@ mod builder;
 mod convert;
 mod from_graph;
 mod ghosts;
+mod halo;
 mod reachable;
 mod rewrite;
 mod rows;
+mod telling;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -20,10 +22,10 @@ use fixedbitset::FixedBitSet;
 use statemill_cluster::{Worker, WorkerId};
 
 pub use self::builder::LtsBuilder;
-use self::ghosts::Halo;
+use self::halo::Halo;
 pub use self::rows::Rows;
 use crate::actions::Actions;
-use crate::{Action, Courier, Lists, LocalId, NarrowVec, Numbering, StateId};
+use crate::{Action, Lists, LocalId, NarrowVec, Numbering, StateId};
 
 /// One of this worker's states or, numbered after them, a ghost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -178,16 +180,23 @@ impl Lts {
 
     #[inline]
     pub fn id(&self, near: Near) -> StateId {
-        match self.local(near) {
-            Some(state) => self.numbering.global(state),
-            None => StateId(self.halo.ghosts.get(near.index() - self.len())),
+        match (&self.halo.ring, self.local(near)) {
+            (Some(ring), _) => ring.item_from_own(near.0),
+            (None, Some(state)) => self.numbering.global(state),
+            (None, None) => StateId(self.halo.ghosts.get(near.index() - self.len())),
         }
     }
 
-    /// The workers that have a ghost of the state, each with its number there.
-    #[inline]
+    /// The workers that have a ghost of the state, each with its number there. They need not have an edge to it.
+    #[inline(always)]
     pub fn watchers(&self, state: LocalId) -> impl Iterator<Item = (WorkerId, Near)> {
-        self.halo.watchers(state).map(|ghost| (self.numbering.owner(ghost), Near(self.numbering.local(ghost).0)))
+        self.halo.watchers(self.numbering, state)
+    }
+
+    /// Loads the watchers of a few local states side by side.
+    #[inline(always)]
+    pub fn prefetch_watchers(&self, states: &[impl Copy + Into<Near>]) {
+        self.halo.prefetch(states.iter().map(|&state| state.into().index()));
     }
 
     /// For each state and ghost, the local states that have such a step to it, with repeats. Made on first use.
@@ -223,41 +232,5 @@ impl Lts {
             Steps::All => self.targets.transposed(self.near_len()),
             _ => self.targets.transposed_where(self.near_len(), is_chosen),
         }
-    }
-
-    /// Does `work`, which must not ask for the [`id`](Self::id) of a ghost, without the memory that those take. If it is
-    /// abandoned they stay lost. Collective.
-    pub fn without_ghost_ids<T>(&mut self, worker: &mut Worker, work: impl FnOnce(&mut Worker, &mut Self) -> T) -> T {
-        self.halo.ghosts = NarrowVec::default();
-        let result = work(worker, self);
-        let mut ghosts = NarrowVec::zeros(self.halo.ghost_count);
-        let id = |state| self.numbering.global(state).0;
-        self.tell_watchers(worker, id, |ghost, id| ghosts.set(ghost - self.len(), id));
-        self.halo.ghosts = ghosts;
-        result
-    }
-
-    /// Extends a value for each local state by the values of the ghosts. Collective.
-    pub fn with_ghosts(&self, worker: &mut Worker, mut values: NarrowVec) -> NarrowVec {
-        values.resize(self.near_len());
-        let values = RefCell::new(values);
-        let value = |state: LocalId| values.borrow().get(state.index());
-        self.tell_watchers(worker, value, |ghost, value| values.borrow_mut().set(ghost, value));
-        values.into_inner()
-    }
-
-    /// Calls `learn` with each ghost and the value that its state has at its owner. Collective.
-    fn tell_watchers(&self, worker: &mut Worker, value: impl Fn(LocalId) -> u64, mut learn: impl FnMut(usize, u64)) {
-        if worker.count() == 1 {
-            return;
-        }
-        let mut learn = |[ghost, value]: [u64; 2]| learn(ghost as usize, value);
-        let mut courier = Courier::new(worker);
-        for state in self.states() {
-            let value = value(state);
-            self.watchers(state)
-                .for_each(|(watcher, ghost)| courier.post(watcher, [ghost.0.into(), value], &mut learn));
-        }
-        courier.finish([], learn);
     }
 }

@@ -28,29 +28,33 @@ fn regions(worker: &mut Worker, lts: &Lts) -> NarrowVec {
     lts.with_ghosts(worker, lts.states().map(|state| lts.atoms[0][state.index()].into()).collect())
 }
 
+/// The lists have the states that reach no cycle, and are parts of one order if some list can always go on.
+fn check_orders(reaches: &[Vec<bool>], mut lists: Vec<Vec<usize>>, seed: u64) {
+    let states = 0..reaches.len();
+    let onward = |from: usize| states.clone().filter(move |&to| to != from && reaches[from][to]);
+    let mut is_done = vec![false; states.len()];
+    lists.iter_mut().for_each(|list| list.reverse());
+    while let Some(state) = lists.iter_mut().find_map(|list| list.pop_if(|state| onward(*state).all(|to| is_done[to])))
+    {
+        assert!(!std::mem::replace(&mut is_done[state], true), "seed {seed}");
+    }
+    assert!(lists.iter().all(Vec::is_empty), "seed {seed}");
+    let is_on_cycle = Vec::from_iter(states.clone().map(|state| onward(state).any(|to| reaches[to][state])));
+    let reaches_none = |from: usize| !states.clone().any(|to| reaches[from][to] && is_on_cycle[to]);
+    assert_eq!(is_done, Vec::from_iter(states.clone().map(reaches_none)), "seed {seed}");
+}
+
 #[test]
 fn the_states_that_reach_no_cycle_come_in_one_order() {
     for (seed, (ranks, threads)) in (0..240).zip(TEST_LAYOUTS.into_iter().cycle()) {
         let plain = PlainGraph::random(&mut fastrand::Rng::with_seed(seed), 60, 1, 1 + seed as u32 % 3);
-        let mut lists = simulate(ranks, threads, |worker| {
+        let lists = simulate(ranks, threads, |worker| {
             let lts = plain.lts(worker);
             let regions = regions(worker, &lts);
             let order = successors_first(worker, &lts, &regions, 0);
-            Vec::from_iter(order.iter().rev().map(|state| lts.names.get(state.index()) as usize))
+            Vec::from_iter(order.iter().map(|state| lts.names.get(state.index()) as usize))
         });
-        let reaches = closure(&plain);
-        let onward = |from: usize| (0..plain.states).filter(|&to| to != from && reaches[from][to]).collect::<Vec<_>>();
-        // The lists are parts of one order if some list can always go on.
-        let mut done = Vec::new();
-        let is_ready = |state: &mut usize, done: &[usize]| onward(*state).iter().all(|to| done.contains(to));
-        while let Some(state) = lists.iter_mut().find_map(|list| list.pop_if(|state| is_ready(state, &done))) {
-            done.push(state);
-        }
-        assert!(lists.iter().all(Vec::is_empty), "seed {seed}");
-        let is_on_cycle = |state: usize| onward(state).iter().any(|&to| reaches[to][state]);
-        let reaches_none = |&from: &usize| !(0..plain.states).any(|to| reaches[from][to] && is_on_cycle(to));
-        done.sort();
-        assert_eq!(done, Vec::from_iter((0..plain.states).filter(reaches_none)), "seed {seed}");
+        check_orders(&closure(&plain), lists, seed);
     }
 }
 
@@ -84,9 +88,10 @@ fn components_match_the_transitive_closure() {
 
 /// Many batches of states, long rows, and labels on either side of 32 bits.
 #[test]
-fn a_worker_that_is_alone_peels_and_searches_larger_graphs() {
-    for seed in 0..24 {
+fn larger_graphs_are_peeled_and_searched() {
+    for seed in 0..48 {
         let (random, states) = (&mut fastrand::Rng::with_seed(seed), 150);
+        let (ranks, threads) = TEST_LAYOUTS[seed as usize / 12];
         let mut heights = Vec::from_iter(0..states);
         random.shuffle(&mut heights);
         let mut edges = Vec::new();
@@ -101,30 +106,18 @@ fn a_worker_that_is_alone_peels_and_searches_larger_graphs() {
         let atoms = vec![(0..states).map(|_| random.u8(..5) == 0).collect()];
         let plain = PlainGraph { states, initial: vec![0], edges, atoms };
         let label = [1, u64::from(u32::MAX) - 20, 1 << 40][seed as usize % 3];
-        let (order, roots) = simulate(1, 1, |worker| {
+        let shards = simulate(ranks, threads, |worker| {
             let lts = plain.lts(worker);
             let regions = regions(worker, &lts).iter().map(|region| region * label).collect();
             let order = successors_first(worker, &lts, &regions, 0);
-            let roots = components_besides(worker, &lts, &regions, &order, 0);
-            (order, roots)
-        })
-        .remove(0);
-        let (reaches, place) = (closure(&plain), |state| order.iter().position(|peeled| peeled.index() == state));
-        let is_on_cycle = Vec::from_iter(
-            (0..states).map(|one| (0..states).any(|to| to != one && reaches[one][to] && reaches[to][one])),
-        );
-        let places = Vec::from_iter((0..states).map(place));
-        assert_eq!(places.iter().flatten().count(), order.len(), "seed {seed}");
-        for from in 0..states {
-            assert_eq!(
-                places[from].is_none(),
-                (0..states).any(|to| reaches[from][to] && is_on_cycle[to]),
-                "seed {seed}"
-            );
-            for to in 0..states {
-                assert!(places[from].is_none() || !reaches[from][to] || places[to] <= places[from], "seed {seed}");
-                assert_eq!(roots.get(from) == roots.get(to), reaches[from][to] && reaches[to][from], "seed {seed}");
-            }
+            let roots = components_besides(worker, &lts, &regions, &order, [0, u64::MAX][seed as usize / 6 % 2]);
+            (Vec::from_iter(order.iter().map(|state| lts.names.get(state.index()) as usize)), roots)
+        });
+        let (orders, roots): (Vec<_>, Vec<_>) = shards.into_iter().unzip();
+        let (reaches, root) = (closure(&plain), |state: usize| roots[state % roots.len()].get(state / roots.len()));
+        check_orders(&reaches, orders, seed);
+        for (from, to) in (0..states).flat_map(|from| (0..from).map(move |to| (from, to))) {
+            assert_eq!(root(from) == root(to), reaches[from][to] && reaches[to][from], "seed {seed}");
         }
     }
 }

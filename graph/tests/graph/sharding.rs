@@ -2,7 +2,17 @@
 
 use statemill_cluster::{TEST_LAYOUTS, simulate};
 use statemill_graph::testing::PlainGraph;
-use statemill_graph::{Near, Steps};
+use statemill_graph::{Action, Near, Steps};
+
+/// Every other graph has so many edges that all states have ghosts everywhere.
+fn sparse_or_dense(random: &mut fastrand::Rng, actions: u32) -> PlainGraph {
+    let mut plain = PlainGraph::random(random, 300, 0, actions);
+    if random.bool() {
+        let mut edge = |_| (random.usize(..plain.states), Action(random.u32(..actions)), random.usize(..plain.states));
+        plain.edges.extend(Vec::from_iter((0..6 * plain.states).map(&mut edge)));
+    }
+    plain
+}
 
 #[test]
 fn successor_lists_hold_every_edge() {
@@ -30,7 +40,7 @@ fn successor_lists_hold_every_edge() {
 fn a_system_made_of_a_graph_has_its_edges_at_both_ends() {
     for (seed, (ranks, threads)) in (0..48).zip(TEST_LAYOUTS.into_iter().cycle()) {
         let actions = [1, 3, 70_000][seed as usize / 4 % 3];
-        let mut plain = PlainGraph::random(&mut fastrand::Rng::with_seed(seed), 300, 0, actions);
+        let mut plain = sparse_or_dense(&mut fastrand::Rng::with_seed(seed), actions);
         let shards = simulate(ranks, threads, |worker| {
             let mut lts = plain.lts(worker);
             if seed >= 24 {
@@ -61,8 +71,8 @@ fn a_system_made_of_a_graph_has_its_edges_at_both_ends() {
 fn the_reachable_part_has_the_edges_of_the_reachable_states() {
     for (seed, (ranks, threads)) in (0..80).zip(TEST_LAYOUTS.into_iter().cycle()) {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut plain = PlainGraph::random(&mut random, 300, 0, [3, 300, 70_000, u32::MAX][seed as usize / 4 % 4]);
-        plain.edges.retain(|_| random.u8(..8) > 0);
+        let mut plain = sparse_or_dense(&mut random, [3, 300, 70_000, u32::MAX][seed as usize / 4 % 4]);
+        plain.edges.retain(|edge| random.u8(..8) > 0 && edge.2 + 1 < plain.states);
         let shards = simulate(ranks, threads, |worker| {
             let mut lts = plain.lts(worker).reachable_part(worker);
             lts.remove_repeats(worker);

@@ -14,6 +14,8 @@ use crate::table::GroupId;
 const ORDERED_SHARE: usize = 8;
 /// While so many states wait, those after them in a topological order would mostly wait too.
 const MOST_WAITING: usize = 1 << 10;
+/// The mark of a ghost is loaded while the group of the one so far before it is learnt.
+const AHEAD: usize = 24;
 
 /// What is known of a state or ghost. An even number is a group, doubled. An odd one is for a member of the round that has
 /// none yet, and has the last link of those that wait for it.
@@ -186,6 +188,15 @@ impl<'a> Agenda<'a> {
         };
         self.marks.set(successor.index(), u64::from(link) << 1 | Mark::UNSIGNED.0);
         self.waiting += 1;
+    }
+
+    /// Each record is a ghost and its group.
+    #[inline]
+    pub fn learn_groups(&mut self, records: &[[u64; 2]]) {
+        for (position, &[ghost, group]) in records.iter().enumerate() {
+            records.get(position + AHEAD).into_iter().for_each(|&[later, _]| self.marks.prefetch(later as usize));
+            self.learn_group(Near(ghost as u32), GroupId(group));
+        }
     }
 
     #[inline(always)]

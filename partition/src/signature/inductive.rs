@@ -156,6 +156,7 @@ impl<'a> Inductive<'a> {
                 return has_sent;
             }
             tried += self.batch.len();
+            lts.prefetch_watchers(&self.batch);
             self.write_rows(lts, blocks, grouping);
             self.revise_rows(lts, blocks, grouping.slice);
             has_sent |= self.stage_rows(worker, lts, blocks, grouping);
@@ -233,8 +234,7 @@ impl Signer for Inductive<'_> {
         loop {
             grouping.answer_questions(worker);
             let busy = self.step(worker, lts, blocks, grouping) || self.agenda.has_more();
-            let learn = |[ghost, group]: [u64; 2]| self.agenda.learn_group(Near(ghost as u32), GroupId(group));
-            if !grouping.finish_step(worker, busy, learn) {
+            if !grouping.finish_step(worker, busy, |records| self.agenda.learn_groups(records)) {
                 break;
             }
         }
