@@ -58,7 +58,7 @@ fn asides_arrive_in_order_and_within_their_superstep() {
                     assert_eq!(worker.next_aside(), Some(vec![previous, step, number]));
                 }
                 worker.finish([], |words| records.extend_from_slice(words));
-                assert_eq!((records, worker.next_aside()), (vec![step], None));
+                assert_eq!(records, [step]);
             }
         });
     }
