@@ -4,12 +4,10 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use statemill_cluster::WorkerId;
-
 use crate::actions::Actions;
 use crate::chunk::{Chunk, Edge};
 use crate::lists::{Lengths, transposed_with};
-use crate::{Action, GraphBuilder, Lists, LocalId, NarrowVec, Numbering, StateId};
+use crate::{Action, GraphBuilder, Lists, LocalId, NarrowVec, StateId};
 
 /// In a longer row, repeats are found by sorting.
 const SHORT_ROW: usize = 16;
@@ -121,12 +119,6 @@ impl Adjacency {
         let items = rows.parts_mut().1.iter_mut().enumerate();
         items.for_each(|(edge, item)| *item = number(self.high_halves.joined(edge, *item)));
         (rows.into(), self.actions)
-    }
-
-    /// That of each edge's neighbour.
-    #[inline]
-    pub(crate) fn owners(&self, numbering: Numbering) -> impl Iterator<Item = WorkerId> {
-        self.rows.parts().1.iter().map(move |&low_half| numbering.owner(StateId(low_half.into())))
     }
 
     /// The other direction, on a worker that is alone. Rows that nothing else holds are freed on the way.

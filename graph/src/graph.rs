@@ -6,14 +6,14 @@ use std::cell::{LazyCell, OnceCell};
 use std::sync::{Arc, Weak};
 
 use fixedbitset::FixedBitSet;
-use statemill_cluster::Worker;
+use statemill_cluster::{Worker, WorkerId};
 
 use crate::adjacency::RowFiller;
 use crate::lists::Lengths;
 use crate::{Action, Adjacency, GraphBuilder, LocalId, Numbering, StateId, hear_stop};
 
-/// How many states a worker goes through between two polls.
-pub(crate) const POLL_INTERVAL: u32 = 512;
+/// How many states a lone worker goes through between two polls, and how many edges one sends.
+const POLL_INTERVAL: u32 = 512;
 const EDGES_A_POLL: usize = 4096;
 
 type LazyAdjacency = LazyCell<Adjacency, Box<dyn FnOnce() -> Adjacency + Send>>;
@@ -151,20 +151,41 @@ impl Graph {
             }
             return;
         }
-        let mut receive = |words: &[u64]| {
-            for &[from, target] in words.as_chunks().0 {
-                visit(LocalId(from as u32), Action((from >> 32) as u32), StateId(target));
-            }
+        let record = |target, edge, _, source: LocalId| {
+            [u64::from(self.predecessors.action(edge).0) << 32 | u64::from(source.0), self.numbering.global(target).0]
         };
-        let edges = &*self.predecessors;
+        self.send_to_sources(
+            worker,
+            |_| {},
+            record,
+            |records| {
+                for &[from, target] in records {
+                    visit(LocalId(from as u32), Action((from >> 32) as u32), StateId(target));
+                }
+            },
+        );
+    }
+
+    /// A superstep with a record for each edge, which is made from its target, its position, and its source's owner and
+    /// number. `begin` is told of each target first. Records that stay here go the same way, which needs no branch.
+    #[inline(always)]
+    pub(crate) fn send_to_sources<const WORDS: usize>(
+        &self,
+        worker: &mut Worker,
+        mut begin: impl FnMut(LocalId),
+        record: impl Fn(LocalId, usize, WorkerId, LocalId) -> [u64; WORDS],
+        mut receive: impl FnMut(&[[u64; WORDS]]),
+    ) {
+        let (numbering, edges) = (self.numbering, &*self.predecessors);
+        let mut receive = |words: &[u64]| receive(words.as_chunks().0);
         for state in self.states() {
+            begin(state);
             for edge in edges.edges(state) {
-                let source = edges.neighbour(edge);
-                let from = u64::from(edges.action(edge).0) << 32 | u64::from(self.numbering.local(source).0);
-                worker.send(self.numbering.owner(source), &[from, self.numbering.global(state).0]);
-            }
-            if state.0 % POLL_INTERVAL == 0 {
-                worker.poll(&mut receive);
+                let (owner, source) = (numbering.owner(edges.neighbour(edge)), numbering.local(edges.neighbour(edge)));
+                worker.send(owner, &record(state, edge, owner, source));
+                if edge.is_multiple_of(EDGES_A_POLL) {
+                    worker.poll(&mut receive);
+                }
             }
         }
         worker.finish([], receive);

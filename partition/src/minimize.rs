@@ -80,9 +80,6 @@ pub fn minimize_resumably(
     let mut by_atoms = None;
     if !matches!(equivalence.kind, Kind::Strong | Kind::Orthogonal) {
         (stage, by_atoms) = stage.contract_cycles(worker);
-    } else if worker.count() > 1 {
-        // They may never be needed, and only a worker that is alone has them for nothing.
-        stage.lts.forget_sources();
     }
     let (mut resumed_states, mut is_coarsest) = (0, true);
     for equivalence in equivalence.shortcut().into_iter().chain([equivalence]) {
@@ -131,7 +128,7 @@ impl Stage<'_> {
     /// partition by the atoms is still that of the system.
     fn contract_cycles(mut self, worker: &mut Worker) -> (Self, Option<Partition>) {
         let partition = Partition::by_atoms(worker, &self.lts, self.atoms);
-        let Some((cycles, mut acyclic)) = self.refinement.internal_cycles(worker, &mut self.lts, &partition) else {
+        let Some((cycles, mut acyclic)) = self.refinement.internal_cycles(worker, &self.lts, &partition) else {
             return (self, Some(partition));
         };
         drop(partition);

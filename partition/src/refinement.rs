@@ -52,7 +52,7 @@ impl Refinement {
     pub fn internal_cycles(
         &mut self,
         worker: &mut Worker,
-        lts: &mut Lts,
+        lts: &Lts,
         partition: &Partition,
     ) -> Option<(Classes, Vec<LocalId>)> {
         let acyclic = successors_first(worker, lts, partition.blocks(), self.gather_limit);
@@ -60,7 +60,6 @@ impl Refinement {
             self.order = Some(Order::complete(acyclic));
             return None;
         }
-        lts.forget_sources();
         let of_state = components_besides(worker, lts, partition.blocks(), &acyclic, self.gather_limit);
         let is_own = |state: LocalId| of_state.get(state.index()) == lts.numbering.global(state).0;
         if !worker.any(!lts.states().all(is_own)) {

@@ -3,7 +3,7 @@
 //!
 //! States are tried in sweeps from the last to the first, as most steps lead to later states. One that has waited for an
 //! earlier state is left to the next sweep. That keeps neighbours together in the order, which later passes follow too.
-//! All workers have about the same numbers in a level of the search, so their states can be compared by number.
+//! A search gives a level about the same numbers at all workers, so their states are compared by number.
 
 use std::hint::select_unpredictable;
 
@@ -24,7 +24,7 @@ const FEW_SUPERSTEPS: u64 = 8;
 /// A state is tried in vain if another worker peels its successor in the same superstep, so those are short. Tests take
 /// shorter ones, to have several in a sweep.
 const STEP_TRIES: usize = if cfg!(debug_assertions) { BATCH } else { STEP_STATES / 2 };
-/// The next sweep joins in when a superstep has fewer states than this for each worker.
+/// A sweep is thin when a superstep has fewer states than this for each worker.
 const THIN_STEP: u64 = STEP_TRIES as u64 / 32;
 
 /// Each is a state counted from 1, or 0 for none.
@@ -61,10 +61,10 @@ pub fn successors_first(worker: &mut Worker, lts: &Lts, regions: &NarrowVec, gat
     let size = lts.total_states + lts.total_edges;
     let may_gather = worker.count() > 1 && size <= gather_limit;
     let most_supersteps = if may_gather { FEW_SUPERSTEPS + size / SUPERSTEP_WORTH } else { u64::MAX };
-    let (mut batch, mut ghosts) = (Vec::new(), Vec::new());
+    let (mut batch, mut ghosts, mut is_thin) = (Vec::new(), Vec::new(), false);
     for _ in 0..most_supersteps {
         let earlier = peeling.peeled.len();
-        let tried = peeling.step(lts, regions, &mut batch);
+        let tried = peeling.step(lts, regions, &mut batch, is_thin);
         let mut arrive = |[halves]: [u64; 1]| ghosts.push((Near(halves as u32), LocalId((halves >> 32) as u32)));
         let mut courier = Courier::new(worker);
         for states in peeling.peeled[earlier..].chunks(BATCH) {
@@ -82,10 +82,7 @@ pub fn successors_first(worker: &mut Worker, lts: &Lts, regions: &NarrowVec, gat
         }
         ghosts.iter().for_each(|(ghost, _)| peeling.is_peeled[ghost.index() / 64] |= 1 << (ghost.index() % 64));
         peeling.wake(ghosts.drain(..));
-        if tried < THIN_STEP * worker.count() as u64 {
-            let [this, next] = &mut peeling.sweeps;
-            this.take_all(next);
-        }
+        is_thin = tried < THIN_STEP * worker.count() as u64;
         hear_stop(worker);
         let fraction = peeling.peeled.len() as f64 / lts.len().max(1) as f64;
         worker.report(Some(fraction), || "trimming states on no cycle".into());
@@ -94,12 +91,19 @@ pub fn successors_first(worker: &mut Worker, lts: &Lts, regions: &NarrowVec, gat
 }
 
 impl Peeling {
-    /// Tries the latest states of the sweep, and gives their number.
-    fn step(&mut self, lts: &Lts, regions: &NarrowVec, batch: &mut Vec<LocalId>) -> usize {
+    /// Tries the latest states of the sweep, and gives their number. If the sweep `is_thin`, the next one joins it.
+    fn step(&mut self, lts: &Lts, regions: &NarrowVec, batch: &mut Vec<LocalId>, is_thin: bool) -> usize {
         let mut tried = 0;
         self.sweeps[0].rewind();
-        while tried < STEP_TRIES && !self.sweeps[0].is_empty() {
-            self.sweeps[0].pop_some(BATCH, batch);
+        while tried < STEP_TRIES {
+            let [this, next] = &mut self.sweeps;
+            if is_thin && (tried == 0 || this.is_empty()) {
+                this.take_all(next);
+            }
+            this.pop_some(BATCH, batch);
+            if batch.is_empty() {
+                break;
+            }
             tried += batch.len();
             match (lts.rows().plain(), regions.as_slice().narrow()) {
                 (Some(rows), Some(regions)) => self.try_all(batch, rows, regions),

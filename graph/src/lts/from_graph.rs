@@ -1,16 +1,15 @@
 //! Takes the edges of a graph from their targets to their sources.
 
 use std::borrow::Cow;
-use std::cell::LazyCell;
+use std::cell::{Cell, LazyCell};
 
-use statemill_cluster::Worker;
+use statemill_cluster::{Worker, WorkerId};
 
 use super::halo::Halo;
 use super::{Lts, Steps};
 use crate::actions::Actions;
-use crate::graph::POLL_INTERVAL;
 use crate::lists::transposed_with;
-use crate::{Action, Graph, Lists, NarrowVec, hear_stop};
+use crate::{Action, Graph, Lists, LocalId, NarrowVec, hear_stop};
 
 impl Lts {
     /// Collective. States keep their numbers.
@@ -20,7 +19,7 @@ impl Lts {
             return Self::from_whole_graph(worker, graph, names);
         }
         let edges = &*graph.predecessors;
-        let halo = match Halo::ring(worker, edges) {
+        let halo = match Halo::ring_for_predecessors(worker, edges) {
             Some(ring) => Halo::full(worker, ring),
             None => Halo::of_predecessors(worker, edges),
         };
@@ -54,13 +53,12 @@ impl Lts {
 }
 
 /// An edge travels in `WORDS` words: its source and its target, as their worker knows them, and perhaps its action.
-/// Those that stay here go the same way, which needs no branch.
 fn rows_at_sources<const WORDS: usize>(worker: &mut Worker, graph: &Graph, halo: &Halo) -> (Lists, Actions) {
     let (numbering, edges, me) = (graph.numbering, &*graph.predecessors, worker.id());
     let mut targets = graph.out_degrees(worker).into_lists();
     let mut actions = Actions::new(targets.item_count(), edges.actions.largest());
-    let mut receive = |words: &[u64]| {
-        let (mut rows, records) = (targets.filler(), words.as_chunks::<WORDS>().0);
+    let receive = |records: &[[u64; WORDS]]| {
+        let mut rows = targets.filler();
         let source = |record: &[u64; WORDS]| (record[0] >> 32) as u32;
         for (position, record) in records.iter().enumerate().rev() {
             rows.prepare(records, position, source);
@@ -68,20 +66,17 @@ fn rows_at_sources<const WORDS: usize>(worker: &mut Worker, graph: &Graph, halo:
             record.get(1).into_iter().for_each(|&action| actions.set(edge, Action(action as u32)));
         }
     };
-    let mut number_at = vec![0; worker.count()];
-    for state in graph.states() {
-        number_at[me.index()] = state.0;
-        halo.watchers(numbering, state).for_each(|(watcher, ghost)| number_at[watcher.index()] = ghost.0);
-        for edge in edges.edges(state) {
-            let (owner, source) = (numbering.owner(edges.neighbour(edge)), numbering.local(edges.neighbour(edge)));
-            let ends = u64::from(source.0) << 32 | u64::from(number_at[owner.index()]);
-            let action = if WORDS > 1 { edges.action(edge).0.into() } else { 0 };
-            worker.send(owner, &[ends, action][..WORDS]);
+    let number_at = vec![Cell::new(0); worker.count()];
+    let begin = |target: LocalId| {
+        number_at[me.index()].set(target.0);
+        for (watcher, ghost) in halo.watchers(numbering, target) {
+            number_at[watcher.index()].set(ghost.0);
         }
-        if state.0 % POLL_INTERVAL == 0 {
-            worker.poll(&mut receive);
-        }
-    }
-    worker.finish([], receive);
+    };
+    let record = |_, edge, owner: WorkerId, source: LocalId| {
+        let ends = u64::from(source.0) << 32 | u64::from(number_at[owner.index()].get());
+        std::array::from_fn(|word| if word == 0 { ends } else { edges.action(edge).0.into() })
+    };
+    graph.send_to_sources(worker, begin, record, receive);
     (targets, actions)
 }

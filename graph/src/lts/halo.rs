@@ -1,12 +1,16 @@
 //! A worker's ghosts, and the ghosts that others have of its states. Those of one owner lie together, in its order.
 //!
-//! Where so many edges cross that most states would have a ghost everywhere, all have one. Such a *full* halo needs no
-//! lists, as ghosts are found by arithmetic, and it has no more ghosts than edges.
+//! Where most states would have a ghost everywhere, all have one. Such a *full* halo needs no lists, as its ghosts are found
+//! by arithmetic.
 
+use fixedbitset::FixedBitSet;
 use statemill_cluster::{Worker, WorkerId};
 
 use super::Near;
 use crate::{Adjacency, Courier, LocalId, NarrowVec, Numbering, Shares, StateId};
+
+/// A halo is full if at least so many of its ghosts in a hundred are needed.
+const NEEDED_PERCENT: u64 = 60;
 
 #[derive(Debug, Default)]
 pub(super) struct Halo {
@@ -23,13 +27,35 @@ pub(super) struct Halo {
 }
 
 impl Halo {
-    /// That of a full halo, if the `edges` at the states of all workers are enough for one. Collective.
-    pub fn ring(worker: &mut Worker, edges: &Adjacency) -> Option<Shares> {
-        let (numbering, states, me) = (Numbering::new(worker), edges.rows.rows(), worker.id());
-        let crossing = edges.owners(numbering).filter(|&owner| owner != me).count();
-        let [all_states, crossing] = worker.sum([states as u64, crossing as u64]);
-        let is_dense = all_states < 1 << 32 && crossing >= all_states * (worker.count() as u64 - 1);
-        is_dense.then(|| Shares::new(worker, states))
+    /// That of a full halo, if most of its ghosts are targets of edges. Collective.
+    pub fn ring_for_successors(worker: &mut Worker, edges: &Adjacency) -> Option<Shares> {
+        let me = worker.id();
+        Self::ring(worker, edges, |ring| {
+            let mut is_target = FixedBitSet::with_capacity(ring.total());
+            (0..edges.edge_count())
+                .for_each(|edge| is_target.insert(ring.position_from(me, edges.neighbour(edge)) as usize));
+            is_target.count_ones(ring.length(me)..)
+        })
+    }
+
+    /// Likewise. Past 64 workers it counts too few ghosts.
+    pub fn ring_for_predecessors(worker: &mut Worker, edges: &Adjacency) -> Option<Shares> {
+        let (numbering, bit) = (Numbering::new(worker), |owner: WorkerId| 1u64 << (owner.0 % u64::BITS));
+        let others = !bit(worker.id());
+        let owners = |state| edges.neighbours(state).fold(0, |owners, source| owners | bit(numbering.owner(source)));
+        let watchers = |state| (owners(LocalId(state)) & others).count_ones() as usize;
+        Self::ring(worker, edges, |_| (0..edges.rows.rows() as u32).map(watchers).sum())
+    }
+
+    /// All workers' counts of `needed` ghosts are summed.
+    fn ring(worker: &mut Worker, edges: &Adjacency, needed: impl FnOnce(&Shares) -> usize) -> Option<Shares> {
+        let [states, all_edges] = worker.sum([edges.rows.rows() as u64, edges.edge_count() as u64]);
+        let enough = states.saturating_mul((worker.count() as u64 - 1) * NEEDED_PERCENT) / 100;
+        if states >= 1 << 32 || all_edges < enough {
+            return None;
+        }
+        let ring = Shares::new(worker, edges.rows.rows());
+        (worker.sum([needed(&ring) as u64])[0] >= enough).then_some(ring)
     }
 
     pub fn full(worker: &Worker, ring: Shares) -> Self {

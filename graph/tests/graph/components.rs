@@ -58,6 +58,23 @@ fn the_states_that_reach_no_cycle_come_in_one_order() {
     }
 }
 
+/// Files are dealt to workers in stretches.
+#[test]
+fn a_path_within_one_worker_takes_few_supersteps_in_either_direction() {
+    let (length, workers) = (4096, 3);
+    for is_backward in [false, true] {
+        let at = |place: usize| workers * if is_backward { length - 1 - place } else { place };
+        let edges = (1..length).map(|place| (at(place - 1), Action::INTERNAL, at(place))).collect();
+        let plain = PlainGraph { states: workers * length, initial: vec![at(0)], edges, atoms: Vec::new() };
+        simulate(workers, 1, |worker| {
+            let lts = plain.lts(worker);
+            let before = worker.traffic().supersteps;
+            assert_eq!(successors_first(worker, &lts, &NarrowVec::zeros(lts.near_len()), 0).len(), length);
+            assert!(worker.traffic().supersteps - before < length as u64 / 8);
+        });
+    }
+}
+
 #[test]
 fn components_match_the_transitive_closure() {
     for (seed, (ranks, threads)) in (0..240).zip(TEST_LAYOUTS.into_iter().cycle()) {

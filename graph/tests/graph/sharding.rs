@@ -2,7 +2,7 @@
 
 use statemill_cluster::{TEST_LAYOUTS, simulate};
 use statemill_graph::testing::PlainGraph;
-use statemill_graph::{Action, Near, Steps};
+use statemill_graph::{Action, LtsBuilder, Near, Steps};
 
 /// Every other graph has so many edges that all states have ghosts everywhere.
 fn sparse_or_dense(random: &mut fastrand::Rng, actions: u32) -> PlainGraph {
@@ -64,6 +64,28 @@ fn a_system_made_of_a_graph_has_its_edges_at_both_ends() {
         [&mut forward, &mut plain.edges].into_iter().for_each(|edges| edges.sort());
         [&mut backward, &mut pairs].into_iter().for_each(|pairs| pairs.sort());
         assert_eq!((forward, backward), (plain.edges, pairs), "seed {seed}");
+    }
+}
+
+#[test]
+fn all_states_get_ghosts_where_most_need_them_and_not_for_the_sake_of_hubs() {
+    let (states, workers) = (300, 3);
+    for has_hubs in [false, true] {
+        // The first state of each worker is a hub. Otherwise the first few of all are nobody's target.
+        let target =
+            |from: usize, turn: usize| if has_hubs { turn % workers } else { (from + turn).clamp(9, states - 1) };
+        let edges = (0..states).flat_map(|from| (0..9).map(move |turn| (from, Action::INTERNAL, target(from, turn))));
+        let plain =
+            PlainGraph { states, initial: Vec::from_iter(0..states), edges: edges.collect(), atoms: Vec::new() };
+        let expected = if has_hubs { states / workers + workers - 1 } else { states };
+        simulate(workers, 1, |worker| {
+            let (lts, mut builder) = (plain.lts(worker), LtsBuilder::default());
+            for state in lts.states() {
+                lts.steps(state).for_each(|(action, target)| builder.add_edge(state, action, lts.id(target)));
+            }
+            let copy = builder.finish(worker, lts.names.clone(), Vec::new(), Vec::new());
+            assert_eq!([lts.near_len(), copy.near_len()], [expected; 2]);
+        });
     }
 }
 

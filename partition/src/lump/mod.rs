@@ -37,7 +37,7 @@ pub fn lump(
     let mut blocks = None;
     if is_branching {
         let partition = first_partition(worker, &chain, atoms);
-        if let Some((cycles, _)) = refinement.internal_cycles(worker, &mut chain.lts, &partition) {
+        if let Some((cycles, _)) = refinement.internal_cycles(worker, &chain.lts, &partition) {
             drop(partition);
             worker.report(None, || "contracting internal cycles".into());
             let (contracted, ids) = collapse(worker, chain, &cycles, Some(Inert::All), atoms);
