@@ -135,6 +135,9 @@ impl Checkpoints {
         let folder = Folder::take(directory).map_err(placed)?;
         let name = manifest::NAME;
         if !resume && Manifest::is_unfinished(directory) {
+            if let Ok(Some(found)) = Manifest::read(&directory.join(name)) {
+                found.check_identity(&self.manifest.identity).map_err(placed)?;
+            }
             return Err(placed(format!("there is a checkpoint here; give --resume, or remove {name} to start afresh")));
         }
         // Left there, an earlier job's result would keep this one from resuming before its first checkpoint.

@@ -117,7 +117,9 @@ fn another_job_is_refused_by_name_and_a_moved_one_is_not() {
     statemill(&["explore", MODEL, "--resume", "--checkpoint-dir", &stopped.directory])
         .assert_refused("command: was check");
     for option in ["--checkpoint-dir", "--work-dir"] {
-        check(MODEL, &[&FORMULAS[..], &[option, &stopped.directory]].concat()).assert_refused("give --resume");
+        check(MODEL, &[&FORMULAS[..], &QUOTIENT, &[option, &stopped.directory]].concat())
+            .assert_refused("give --resume");
+        check(MODEL, &[option, &stopped.directory]).assert_refused("of another job");
     }
     let options = [&FORMULAS[..], &["--threads", "3", "--memory", "64M", "--time-limit", "1-00:00:00"]].concat();
     let moved = stopped.resume(&stopped.folder.write("moved.pml", text), &options);
