@@ -143,11 +143,9 @@ impl System {
         let Exploration { graph, space, .. } = exploration;
         let names = space.names(worker);
         drop(space);
-        let (mut graph, mut edges) = (graph.expect("a complete search gives the graph"), LtsBuilder::default());
-        graph.at_sources(worker, |source, action, target| edges.add_edge(source, actions[action.0 as usize], target));
-        let (initial, atoms) = (std::mem::take(&mut graph.initial), std::mem::take(&mut graph.atoms));
-        drop(graph);
-        Ok(Self { lts: edges.finish(worker, names, initial, atoms), labels })
+        let mut graph = graph.expect("a complete search gives the graph");
+        graph.rename_actions(&actions);
+        Ok(Self { lts: Lts::instead_of_graph(worker, graph, names), labels })
     }
 
     /// For each condition on the atoms of a file, this worker's states where it holds.

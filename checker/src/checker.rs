@@ -97,7 +97,7 @@ impl<'a> Checker<'a> {
         self.degrees.get_or_init(|| {
             let mut successors = Counters::zeros(self.graph.len());
             let all = NodeSet::full(1, self.graph.len());
-            Edges::backward(self.graph).flood(worker, &all, |node, _| successors.increment(node.state));
+            Edges::backward(worker, self.graph).flood(worker, &all, |node, _| successors.increment(node.state));
             let mut deadlocks = FixedBitSet::with_capacity(self.graph.len());
             for state in self.graph.states() {
                 if successors.is_zero(state) {

@@ -138,7 +138,7 @@ impl<'a> Live<'a> {
     fn remove(&mut self, worker: &mut Worker, doomed: &NodeSet) {
         let Self { product, nodes, successors, onward } = self;
         *nodes = nodes.clone().without(doomed);
-        product.backward().flood(worker, doomed, |reached, worklist| {
+        product.backward(worker).flood(worker, doomed, |reached, worklist| {
             if !successors[reached.layer.index()].decrement(reached.state) {
                 return;
             }
@@ -208,7 +208,7 @@ impl Classes {
             }
         }
         let cargo = |node| [self.of(node).get().into(), least.of(node).get().into()];
-        product.backward().flood_carrying(worker, &pivots, cargo, |reached, [class, number], worklist| {
+        product.backward(worker).flood_carrying(worker, &pivots, cargo, |reached, [class, number], worklist| {
             for (node, transition) in product.possible_sources(reached) {
                 if live.nodes.contains(node)
                     && self.has(node, class)
@@ -246,7 +246,7 @@ impl Classes {
                 }
             }
         };
-        product.backward().flood_carrying(worker, &live.nodes, cargo, |reached, [class], _| match aim {
+        product.backward(worker).flood_carrying(worker, &live.nodes, cargo, |reached, [class], _| match aim {
             Aim::Mark(mark) => arrive(reached, class, Some(mark)),
             Aim::Duty(duty) if duty.is_met_in(reached.state) => arrive(reached, class, None),
             Aim::Duty(_) => {}
@@ -255,7 +255,7 @@ impl Classes {
             let (graph, class) = (product.checker.graph, |node| self.of(node).get());
             step_back(worker, graph, &live.nodes, actions, class, |reached, class| arrive(reached, class.into(), None));
         }
-        product.backward().flood_carrying(worker, &found.clone(), cargo, |reached, [class], worklist| {
+        product.backward(worker).flood_carrying(worker, &found.clone(), cargo, |reached, [class], worklist| {
             for (node, transition) in product.possible_sources(reached) {
                 if live.nodes.contains(node)
                     && self.has(node, class)

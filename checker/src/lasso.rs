@@ -115,10 +115,12 @@ fn fulfil(
     path: &mut Vec<Place>,
 ) -> bool {
     let graph = product.checker.graph;
+    let predecessors = graph.predecessors(worker);
+    let actions_of = |step: &[Place]| actions_between(graph.numbering, predecessors, [step[0].state, step[1].state]);
     let is_met = |path: &[Place]| {
         let is_wanted = |action: Action| duty.steps.as_ref().is_some_and(|steps| steps.contains(action.0 as usize));
         path.iter().filter_map(|place| place.owned(graph.numbering)).any(|node| duty.is_met_in(node.state))
-            || path.windows(2).any(|step| actions_between(graph, step[0].state, step[1].state).any(is_wanted))
+            || path.windows(2).any(|step| actions_of(step).any(is_wanted))
     };
     if worker.any(is_met(path)) {
         return true;

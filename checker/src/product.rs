@@ -116,8 +116,8 @@ impl<'a> Product<'a> {
         NodeSet::full(self.states.len(), self.checker.graph.len())
     }
 
-    pub fn backward(&self) -> Edges<'a> {
-        Edges::backward(self.checker.graph).with_loops(&self.degrees.deadlocks)
+    pub fn backward(&self, worker: &mut Worker) -> Edges<'a> {
+        Edges::backward(worker, self.checker.graph).with_loops(&self.degrees.deadlocks)
     }
 
     pub fn forward(&self, worker: &mut Worker) -> Edges<'a> {
@@ -167,7 +167,7 @@ impl<'a> Product<'a> {
     pub fn ancestors(&self, worker: &mut Worker, goals: &NodeSet, within: &NodeSet) -> Ancestors {
         let mut open = within.clone().without(goals);
         let mut onward = self.no_nodes();
-        self.backward().flood(worker, goals, |reached, worklist| {
+        self.backward(worker).flood(worker, goals, |reached, worklist| {
             if onward.insert(reached) {
                 for (node, transition) in self.possible_sources(reached) {
                     if open.contains(node) && self.reader.allows(transition, node.state) {

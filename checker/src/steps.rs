@@ -6,7 +6,7 @@
 use fixedbitset::FixedBitSet;
 use statemill_cluster::Worker;
 use statemill_graph::search::{Layer, Node, NodeSet, Place, Route, Search};
-use statemill_graph::{Action, Courier, Graph, LocalId, StateId};
+use statemill_graph::{Action, Adjacency, Courier, Graph, LocalId, Numbering, StateId};
 
 use crate::{Constraints, Ending, Path};
 
@@ -62,9 +62,11 @@ fn choices_along(worker: &mut Worker, graph: &Graph, path: &Path) -> Vec<Vec<Act
     let back = if let Ending::Loop(start) = path.ending { Some(&path.states[start]) } else { None };
     let steps = path.states.iter().zip(path.states[1..].iter().chain(back));
     let mut choices = vec![Vec::new(); steps.clone().count()];
-    let mut own = Vec::new();
+    let (predecessors, mut own) = (graph.predecessors(worker), Vec::new());
     for (step, (&from, &to)) in (0..).zip(steps) {
-        own.extend(actions_between(graph, from, to).flat_map(|action| [step, action.0.into()]));
+        own.extend(
+            actions_between(graph.numbering, predecessors, [from, to]).flat_map(|action| [step, action.0.into()]),
+        );
     }
     for &[step, action] in worker.all_gather(&own).concat().as_chunks().0 {
         choices[step as usize].push(Action(action as u32));
@@ -74,9 +76,13 @@ fn choices_along(worker: &mut Worker, graph: &Graph, path: &Path) -> Vec<Vec<Act
 }
 
 /// Only the owner of `to` finds any.
-pub(crate) fn actions_between(graph: &Graph, from: StateId, to: StateId) -> impl Iterator<Item = Action> {
-    let edges = graph.numbering.owned(to).map_or(0..0, |to| graph.predecessors.edges(to));
-    edges.filter(move |&edge| graph.predecessors.neighbour(edge) == from).map(|edge| graph.predecessors.action(edge))
+pub(crate) fn actions_between(
+    numbering: Numbering,
+    predecessors: &Adjacency,
+    [from, to]: [StateId; 2],
+) -> impl Iterator<Item = Action> {
+    let edges = numbering.owned(to).map_or(0..0, |to| predecessors.edges(to));
+    edges.filter(move |&edge| predecessors.neighbour(edge) == from).map(|edge| predecessors.action(edge))
 }
 
 /// Collective. Takes the edges with these actions backwards from `nodes`, and calls `arrive` with the node at the other
@@ -89,7 +95,7 @@ pub(crate) fn step_back(
     cargo: impl Fn(Node) -> u32,
     mut arrive: impl FnMut(Node, u32),
 ) {
-    let (edges, numbering) = (&graph.predecessors, graph.numbering);
+    let (edges, numbering) = (graph.predecessors(worker), graph.numbering);
     let mut receive =
         |[node, cargo]: [u64; 2]| arrive(Layer((node >> 32) as u32).at(LocalId(node as u32)), cargo as u32);
     let mut courier = Courier::new(worker);

@@ -22,7 +22,7 @@ pub struct Unfolded {
 impl Unfolded {
     /// Collective. Each step atom comes with its number among the graph's atoms, and no internal step has it.
     pub fn new(worker: &mut Worker, graph: &Graph, step_atoms: &[(usize, Actions)]) -> Self {
-        let (edges, numbering, originals) = (&graph.predecessors, graph.numbering, graph.len());
+        let (edges, numbering, originals) = (graph.predecessors(worker), graph.numbering, graph.len());
         let kinds = least_alike(step_atoms);
         let kind = |edge| kinds.get(edges.action(edge).0 as usize).copied().unwrap_or(Action::INTERNAL);
         let (mut copies, mut entering) = (Vec::new(), GraphBuilder::default());

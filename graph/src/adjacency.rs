@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::actions::Actions;
 use crate::chunk::{Chunk, Edge};
 use crate::lists::{Lengths, transposed_with};
-use crate::{Action, GraphBuilder, Lists, LocalId, NarrowVec, StateId};
+use crate::{Action, Lists, LocalId, NarrowVec, StateId};
 
 /// In a longer row, repeats are found by sorting.
 const SHORT_ROW: usize = 16;
@@ -121,23 +121,15 @@ impl Adjacency {
         (rows.into(), self.actions)
     }
 
-    /// The other direction, on a worker that is alone. Rows that nothing else holds are freed on the way.
-    pub(crate) fn reversed(edges: Cow<Self>) -> Self {
-        let (states, mut sorted) = (edges.rows.rows(), GraphBuilder::for_rows());
-        if sorted.overflow_of_rows(states, edges.edge_count()).is_some() {
-            for state in (0..states as u32).map(LocalId) {
-                for edge in edges.edges(state) {
-                    sorted.add_edge(StateId(state.0.into()), edges.action(edge), LocalId(edges.rows.item(edge)));
-                }
-            }
-            drop(edges);
-            return sorted.into_rows(states);
-        }
+    /// The other direction, on a worker that is alone. Rows that nothing else holds are freed on the way. It calls `pause`
+    /// now and then.
+    pub(crate) fn transposed(edges: Cow<Self>, pause: impl FnMut()) -> Self {
+        let states = edges.rows.rows();
         let (rows, actions) = match edges {
             Cow::Owned(Self { rows, actions, .. }) if Arc::strong_count(&rows) == 1 => {
-                transposed_with(Cow::Owned(Arc::unwrap_or_clone(rows)), &actions, states, || {})
+                transposed_with(Cow::Owned(Arc::unwrap_or_clone(rows)), &actions, states, pause)
             }
-            shared => transposed_with(Cow::Borrowed(&shared.rows), &shared.actions, states, || {}),
+            shared => transposed_with(Cow::Borrowed(&shared.rows), &shared.actions, states, pause),
         };
         Self::of_rows(rows, actions)
     }
@@ -260,6 +252,17 @@ impl RowFiller {
         let count = self.rows.item_count();
         let edge = self.rows.filler().fill(state.index(), |edge| self.high_halves.split(edge, count, neighbour));
         self.actions.set(edge, action);
+    }
+
+    /// From the last to the first.
+    #[inline]
+    pub fn add_all<Record>(&mut self, records: &[Record], edge: impl Fn(&Record) -> Edge) {
+        let (count, mut rows) = (self.rows.item_count(), self.rows.filler());
+        for (position, record) in records.iter().enumerate().rev() {
+            rows.prepare(records, position, |record| edge(record).2.0);
+            let (neighbour, action, state) = edge(record);
+            self.actions.set(rows.fill(state.index(), |edge| self.high_halves.split(edge, count, neighbour)), action);
+        }
     }
 
     pub fn finish(self) -> Adjacency {

@@ -1,4 +1,4 @@
-//! Collects the edges that end at a worker, in any order, and sorts them into a graph.
+//! Collects the edges that end at a worker, in any order, for a graph.
 //!
 //! They stay in memory while the budget has room. From then on they go to sorted runs on disk, and merging those gives
 //! the rows in order. While they come in the order of their sources, they need no sorting at all.
@@ -15,6 +15,7 @@ use statemill_storage::{SortedRuns, memory};
 
 use self::by_source::{BATCH_EDGES, BySource};
 use crate::chunk::{CHUNK_EDGES, Chunk, Edge, edges_of_chunk};
+use crate::graph::Built;
 use crate::{Action, Adjacency, Graph, LocalId, StateId};
 
 /// A sorted run has at most so many edges.
@@ -172,11 +173,19 @@ impl GraphBuilder {
         atoms: Vec<FixedBitSet>,
     ) -> Graph {
         self.pass_on();
-        let may_keep_rows = worker.count() == 1 && self.overflow_of_rows(states, self.edge_count()).is_none();
-        match self.by_source.take_if(|_| may_keep_rows) {
-            Some(rows) => Graph::of_successors(worker, initial, atoms, rows.into_successors(states)),
-            None => Graph::new(worker, initial, atoms, self.into_rows(states)),
+        if worker.count() > 1 {
+            self.move_to_chunks(0);
         }
+        let edges = self.edge_count();
+        let built = if worker.any(self.spilled.is_some() || self.overflow_of_rows(states, edges).is_some()) {
+            Built::Predecessors(self.into_rows(states))
+        } else if let Some(rows) = self.by_source {
+            Built::Successors(rows.into_successors(states))
+        } else {
+            self.full.push(self.open);
+            Built::Unsorted(self.full)
+        };
+        Graph::new(worker, [states, edges], initial, atoms, built)
     }
 
     /// Where to sort rows that would be paged, and so are not to be filled at random.

@@ -17,7 +17,7 @@ pub(crate) fn edges_of_chunk(earlier: usize) -> usize {
 /// The other end of an edge, its action, and the state in whose row it belongs.
 pub(crate) type Edge = (StateId, Action, LocalId);
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Chunk {
     /// The row, and the low half of the other end.
     pairs: Vec<[u32; 2]>,
@@ -71,9 +71,14 @@ impl Chunk {
         (StateId(u64::from(high) << 32 | u64::from(low)), self.actions.get(position), LocalId(row))
     }
 
+    /// If not, all its edges are internal.
+    pub fn has_actions(&self) -> bool {
+        self.actions.largest() != Action::INTERNAL
+    }
+
     /// The row and the other end of each edge, if all are internal and narrow.
     pub fn plain_pairs(&self) -> Option<&[[u32; 2]]> {
-        (self.actions.largest() == Action::INTERNAL && self.high_halves.is_empty()).then_some(&self.pairs)
+        (!self.has_actions() && self.high_halves.is_empty()).then_some(&self.pairs)
     }
 
     /// Keeps its room.

@@ -1,8 +1,7 @@
 //! The state graph, sharded over workers, and searches on it.
 //!
-//! Each worker holds a [`Graph`]: its own states, numbered densely, with the edges that end in them; or an
-//! [`Lts`], with those that start there. Functions that
-//! take a [`Worker`](statemill_cluster::Worker) are collective: all workers call them together.
+//! Each worker holds a [`Graph`]: its own states, numbered densely, with the edges that end or start in them; or an
+//! [`Lts`], which has a ghost of each target elsewhere. Functions that take a [`Worker`](statemill_cluster::Worker) are collective: all workers call them together.
 
 mod actions;
 mod adjacency;
@@ -10,6 +9,7 @@ mod builder;
 mod chunk;
 mod components;
 mod courier;
+mod dealer;
 mod flood;
 mod graph;
 mod id;
@@ -17,6 +17,7 @@ mod lists;
 mod look_up;
 mod lts;
 mod narrow;
+mod reversing;
 pub mod search;
 mod shares;
 mod sort;

@@ -124,6 +124,6 @@ impl Product<'_> {
             |&(state, count): &(LocalId, u64)| statemill_storage::hash_state(&[lts.names.get(state.index()), count]);
         let names = NarrowVec::from_iter(places.pairs.iter().map(name));
         let graph = edges.finish(worker, expanded, initial, vec![goals]);
-        Ok((Lts::from_graph(worker, &graph, names), places))
+        Ok((Lts::instead_of_graph(worker, graph, names), places))
     }
 }

@@ -5,7 +5,7 @@ use statemill_chain::{Chain, ChainKind, Entry};
 use statemill_checkpoint::Checkpoints;
 use statemill_cluster::Worker;
 use statemill_engine::{Exploration, Goals, Interruption, explore_resumably};
-use statemill_graph::{Action, Graph, LtsBuilder, NarrowVec};
+use statemill_graph::{Action, Graph, Lts, NarrowVec};
 use statemill_model::{MarkovKind, Model};
 
 /// What the actions in the graph of a search stand for.
@@ -44,13 +44,8 @@ impl Weights {
 
     /// Collective. States keep their numbers.
     pub fn chain(self, worker: &mut Worker, mut graph: Graph, names: NarrowVec) -> Chain {
-        let mut edges = LtsBuilder::default();
-        graph.at_sources(worker, |source, action, target| {
-            edges.add_edge(source, self.actions[action.0 as usize], target)
-        });
-        let (initial, atoms) = (std::mem::take(&mut graph.initial), std::mem::take(&mut graph.atoms));
-        drop(graph);
-        Chain::new(self.kind, edges.finish(worker, names, initial, atoms), self.table)
+        graph.rename_actions(&self.actions);
+        Chain::new(self.kind, Lts::instead_of_graph(worker, graph, names), self.table)
     }
 }
 

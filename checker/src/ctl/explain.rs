@@ -87,13 +87,13 @@ impl Labelling<'_> {
     fn least(&self, worker: &mut Worker, states: &[LocalId]) -> Place {
         let route = Route { moves: stay_in_layer, within: |_| false, goal: |_, _| true };
         let nodes = states.iter().map(|&state| Layer::FIRST.at(state));
-        self.backward_search().nearest(worker, nodes, &route).expect("a lead has a start")
+        self.backward_search(worker).nearest(worker, nodes, &route).expect("a lead has a start")
     }
 
     fn step(&self, worker: &mut Worker, starts: &[LocalId], next: Claim) -> Vec<StateId> {
         let starts = self.set_of(starts);
         let route = Route { moves: stay_in_layer, within: |node| starts.contains(node), goal: |_, depth| depth == 1 };
-        let path = self.backward_search().path(worker, NodeSet::from(self.states(next)).nodes(), &route);
+        let path = self.backward_search(worker).path(worker, NodeSet::from(self.states(next)).nodes(), &route);
         reversed(path.expect("a successor has the label"))
     }
 
@@ -102,7 +102,7 @@ impl Labelling<'_> {
         let within = NodeSet::from(self.states(kept)).without(&goals);
         let route =
             Route { moves: stay_in_layer, within: |node| within.contains(node), goal: |node, _| starts.contains(node) };
-        self.backward_search().path(worker, goals.nodes(), &route).map(reversed)
+        self.backward_search(worker).path(worker, goals.nodes(), &route).map(reversed)
     }
 
     /// Ends `states` with a path that counts and on which a weak until holds all along.
@@ -120,8 +120,8 @@ impl Labelling<'_> {
         lasso::finish(worker, self.checker, states, loop_start)
     }
 
-    fn backward_search(&self) -> Search<'_> {
-        Search::new(Edges::backward(self.checker.graph), 1, self.checker.key)
+    fn backward_search(&self, worker: &mut Worker) -> Search<'_> {
+        Search::new(Edges::backward(worker, self.checker.graph), 1, self.checker.key)
     }
 
     fn set_of(&self, states: &[LocalId]) -> NodeSet {

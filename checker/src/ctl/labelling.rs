@@ -153,15 +153,17 @@ impl<'a> Labelling<'a> {
                 operands.iter().for_each(|&operand| states.intersect_with(&self.states(operand)));
                 states
             }
-            Operator::Next(next) => Edges::backward(graph).image(worker, &self.states(next)),
-            Operator::Until(kept, goal) => Edges::backward(graph).reach(worker, &self.states(goal), &self.states(kept)),
+            Operator::Next(next) => Edges::backward(worker, graph).image(worker, &self.states(next)),
+            Operator::Until(kept, goal) => {
+                Edges::backward(worker, graph).reach(worker, &self.states(goal), &self.states(kept))
+            }
             Operator::WeakUntil(kept, goal) if self.checker.duties(worker).is_empty() => {
                 self.weak_until(worker, kept, goal)
             }
             Operator::WeakUntil(kept, goal) => {
                 let (kept, step) = (self.states(kept), step_name(self.labels.len()));
                 let mut states = self.checker.fair_within(worker, &kept, &step);
-                states.union_with(&Edges::backward(graph).reach(worker, &self.states(goal), &kept));
+                states.union_with(&Edges::backward(worker, graph).reach(worker, &self.states(goal), &kept));
                 states
             }
         }
@@ -175,7 +177,7 @@ impl<'a> Labelling<'a> {
         failed.difference_with(&goals);
         if worker.sum([!waiting.is_clear(), !failed.is_clear()].map(u64::from)).iter().all(|&workers| workers > 0) {
             let mut successors = self.checker.degrees(worker).successors.clone();
-            Edges::backward(self.checker.graph).flood(worker, &failed.into(), |node, worklist| {
+            Edges::backward(worker, self.checker.graph).flood(worker, &failed.into(), |node, worklist| {
                 if successors.decrement(node.state) && waiting.contains(node.state.index()) {
                     waiting.remove(node.state.index());
                     worklist.insert(node);

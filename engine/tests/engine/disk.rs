@@ -179,12 +179,13 @@ fn spaces_of_many_blocks_are_counted_exactly() {
         let room = Some(Room { memory: 1 << 17 >> (6 * usize::from(count == 1)), work_dir: folder.path().into() });
         let atoms = has_graph.then(Vec::new);
         let goals = Goals { whole_space: true, atoms, room, execution: Execution::Compiled, ..Goals::default() };
-        let look = |_: &mut Worker, found: &mut Exploration, _: &[String]| {
+        let look = |worker: &mut Worker, found: &mut Exploration, _: &[String]| {
             assert_eq!((found.states, found.transitions), (states, states * count as u64));
             assert!(!found.is_inherited, "what an earlier release saved by name says nothing of this search");
             assert_eq!(found.depth, count * (period as usize - 1));
             found.graph.iter().for_each(|graph| {
-                assert!(graph.states().all(|state| graph.predecessors.edges(state).len() == count));
+                let predecessors = graph.predecessors(worker);
+                assert!(graph.states().all(|state| predecessors.edges(state).len() == count));
             });
             (found.resumed_states, found.disk_bytes > 0)
         };

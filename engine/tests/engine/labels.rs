@@ -48,9 +48,11 @@ pub fn edges_and_names(
     labels: &[String],
 ) -> (Vec<Edge>, BTreeMap<u64, Valuation>) {
     let (graph, mut own) = (found.graph.as_ref().unwrap(), Vec::new());
-    graph.at_sources(worker, |source, action, target| {
-        own.push((graph.numbering.global(source).0, labels[action.0 as usize].clone(), target.0));
-    });
+    let edges = graph.successors(worker);
+    for (source, edge) in graph.states().flat_map(|source| edges.edges(source).map(move |edge| (source, edge))) {
+        let label = labels[edges.action(edge).0 as usize].clone();
+        own.push((graph.numbering.global(source).0, label, edges.neighbour(edge).0));
+    }
     let edges = worker.all_gather_values(&own).concat();
     let names = found.space.names(worker);
     let own: Vec<_> = graph.states().map(|state| (graph.numbering.global(state).0, names.get(state.index()))).collect();

@@ -15,14 +15,11 @@ fn cases() -> u64 {
 /// Every edge, as the two valuations and the truth of each atom in the target.
 fn edges(worker: &mut Worker, found: &Exploration<'_>) -> Vec<(Valuation, Valuation, Vec<bool>)> {
     let graph = found.graph.as_ref().unwrap();
-    let mut own = Vec::new();
+    let (predecessors, mut own) = (graph.predecessors(worker), Vec::new());
     for target in graph.states() {
         let atoms = graph.atoms.iter().rev().fold(0, |bits, atom| bits << 1 | u64::from(atom[target.index()]));
         own.extend(
-            graph
-                .predecessors
-                .neighbours(target)
-                .flat_map(|source| [source.0, graph.numbering.global(target).0, atoms]),
+            predecessors.neighbours(target).flat_map(|source| [source.0, graph.numbering.global(target).0, atoms]),
         );
     }
     let all = worker.all_gather(&own).concat();

@@ -1,9 +1,14 @@
 //! The builder against a plain list of edges, with memory running short at random moments.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use statemill_cluster::{TEST_LAYOUTS, simulate};
+
 use super::*;
-use crate::{Lts, NarrowVec, Steps};
+use crate::reversing::Held;
+use crate::testing::PlainGraph;
+use crate::{Lts, NarrowVec, Numbering, Steps};
 
 fn sorted(edges: impl IntoIterator<Item = Edge>) -> Vec<Edge> {
     let mut edges = Vec::from_iter(edges);
@@ -67,7 +72,7 @@ fn nearly_by_source(states: u32) -> Vec<Edge> {
 
 #[test]
 fn edges_by_source_give_both_directions_whichever_is_asked_for_first() {
-    statemill_cluster::simulate(1, 1, |worker| {
+    simulate(1, 1, |worker| {
         for seed in 0..400 {
             fastrand::seed(seed);
             let overflow = if seed % 4 == 0 { short_once_in::<8> } else { |_| None };
@@ -88,7 +93,7 @@ fn edges_by_source_give_both_directions_whichever_is_asked_for_first() {
             let mut held = Vec::new();
             for _ in 0..4 {
                 match fastrand::u32(..3) {
-                    0 => assert_eq!(edges_of(&graph.predecessors, states), backward, "seed {seed}"),
+                    0 => assert_eq!(edges_of(graph.predecessors(worker), states), backward, "seed {seed}"),
                     1 => assert_eq!(edges_of(graph.successors(worker), states), forward, "seed {seed}"),
                     _ => held.push(Lts::from_graph(worker, &graph, NarrowVec::zeros(graph.len()))),
                 }
@@ -103,9 +108,7 @@ fn edges_by_source_give_both_directions_whichever_is_asked_for_first() {
                     assert_eq!(sources, Vec::from_iter(expected), "seed {seed}");
                 }
             }
-            let mut visited = Vec::new();
-            graph.at_sources(worker, |source, action, target| visited.push((target, action, source)));
-            assert_eq!(sorted(visited), forward, "seed {seed}");
+            assert_eq!(edges_of(&graph.into_successors(worker), states), forward, "seed {seed}");
         }
     });
     let mut kept = 0;
@@ -133,5 +136,54 @@ fn joined_rows_have_each_edge_once() {
         let joined = builder.into_rows(8).joined_with(more.len(), |state| row(state).into_iter());
         let expected = Vec::from_iter(BTreeSet::from_iter(own.iter().chain(&more).copied()));
         assert_eq!(edges_of(&joined, 8), expected, "seed {seed}");
+    }
+}
+
+#[test]
+fn workers_get_both_directions_in_any_order_though_only_some_are_short_of_memory() {
+    for (seed, (ranks, threads)) in (0..240).zip(TEST_LAYOUTS.into_iter().cycle()) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let actions = [1, 3, 300][random.usize(..3)];
+        let plain = PlainGraph::random(&mut random, 60, 0, actions);
+        let names = Vec::from_iter((0..actions).map(|action| Action(action * 1000)));
+        simulate(ranks, threads, |worker| {
+            let (mut random, numbering) = (random.clone(), Numbering::new(worker));
+            let id = |state| PlainGraph::id_of(worker, state);
+            let edges = Vec::from_iter(plain.edges.iter().map(|&(from, action, to)| (id(from), action, id(to))));
+            let states = (0..plain.states).filter_map(|state| numbering.owned(id(state))).count();
+            let at_own =
+                |(end, action, own): (_, Action, _)| Some((end, names[action.0 as usize], numbering.owned(own)?));
+            let backward = sorted(edges.iter().copied().filter_map(at_own));
+            let forward = sorted(edges.iter().filter_map(|&(from, action, to)| at_own((to, action, from))));
+
+            let is_short = random.usize(..3 * worker.count()) == worker.id().index();
+            let overflow = if is_short { short_once_in::<1> } else { |_| None };
+            let mut builder = GraphBuilder { overflow, ..GraphBuilder::default() };
+            for &(from, action, to) in &edges {
+                numbering.owned(to).into_iter().for_each(|to| builder.add_edge(from, action, to));
+            }
+            let mut graph = builder.finish(worker, states, Vec::new(), Vec::new());
+            match random.u32(..4) {
+                0 => _ = graph.predecessors(worker),
+                1 => _ = graph.successors(worker),
+                _ => {}
+            }
+            graph.rename_actions(&names);
+            for _ in 0..3 {
+                let (rows, expected) = match random.u32(..4) {
+                    0 => (graph.predecessors(worker).clone(), &backward),
+                    1 => (graph.successors(worker).clone(), &forward),
+                    2 => (graph.copy_of_successors(worker), &forward),
+                    _ => {
+                        let rows = Held::Rows(Cow::Owned(graph.copy_of_successors(worker)));
+                        (
+                            rows.reversed_by(worker, states, GraphBuilder { overflow, ..GraphBuilder::for_rows() }),
+                            &backward,
+                        )
+                    }
+                };
+                assert_eq!(&edges_of(&rows, states as u32), expected, "seed {seed}");
+            }
+        });
     }
 }

@@ -70,7 +70,7 @@ impl Lts {
         let me = worker.id();
         let (edges, halo) = if worker.count() == 1 {
             ((successors.rows, successors.actions), Halo::default())
-        } else if let Some(ring) = Halo::ring_for_successors(worker, &successors) {
+        } else if let Some(ring) = Halo::ring_for(worker, &successors) {
             (successors.into_numbered(|target| ring.position_from(me, target)), Halo::full(worker, ring))
         } else {
             let all_targets = (0..successors.edge_count()).map(|edge| successors.neighbour(edge));

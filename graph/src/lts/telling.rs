@@ -20,7 +20,7 @@ impl Lts {
         result
     }
 
-    pub(super) fn fetch_ghost_ids(&mut self, worker: &mut Worker) {
+    fn fetch_ghost_ids(&mut self, worker: &mut Worker) {
         if self.halo.ring.is_none() {
             let mut ghosts = NarrowVec::zeros(self.halo.ghost_count);
             let id = |state| self.numbering.global(state).0;

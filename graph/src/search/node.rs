@@ -140,11 +140,12 @@ pub struct Edges<'a> {
 }
 
 impl<'a> Edges<'a> {
-    pub fn backward(graph: &'a Graph) -> Self {
-        Self { graph, adjacency: &graph.predecessors, loops: None }
+    /// Collective, because the lists may have to be made.
+    pub fn backward(worker: &mut Worker, graph: &'a Graph) -> Self {
+        Self { graph, adjacency: graph.predecessors(worker), loops: None }
     }
 
-    /// Collective, because the successor lists may have to be made.
+    /// Likewise.
     pub fn forward(worker: &mut Worker, graph: &'a Graph) -> Self {
         Self { graph, adjacency: graph.successors(worker), loops: None }
     }

@@ -76,6 +76,31 @@ fn a_path_within_one_worker_takes_few_supersteps_in_either_direction() {
 }
 
 #[test]
+fn an_order_that_is_cut_short_has_only_states_whose_successors_it_has() {
+    // Every step of the path goes to another worker, and its first two states are a cycle.
+    let (states, workers) = (600, 3);
+    let edges = (1..states).map(|to| (to - 1, to)).chain([(1, 0)]).map(|(from, to)| (from, Action::INTERNAL, to));
+    let plain = PlainGraph { states, initial: vec![0], edges: edges.collect(), atoms: Vec::new() };
+    let shards = simulate(workers, 1, |worker| {
+        let lts = plain.lts(worker);
+        let regions = NarrowVec::zeros(lts.near_len());
+        let order = successors_first(worker, &lts, &regions, u64::MAX);
+        let roots = components_besides(worker, &lts, &regions, &order, u64::MAX);
+        (Vec::from_iter(order.iter().map(|state| lts.names.get(state.index()) as usize)), roots)
+    });
+    assert!(shards.iter().all(|(order, _)| order.iter().rev().is_sorted()));
+    let mut peeled = Vec::from_iter(shards.iter().flat_map(|(order, _)| order.iter().copied()));
+    peeled.sort_unstable();
+    assert!((1..states / 2).contains(&peeled.len()));
+    assert_eq!(peeled, Vec::from_iter(states - peeled.len()..states));
+    let mut roots = Vec::from_iter((0..states).map(|state| shards[state % workers].1.get(state / workers)));
+    assert_eq!(roots[0], roots[1]);
+    roots.sort_unstable();
+    roots.dedup();
+    assert_eq!(roots.len(), states - 1);
+}
+
+#[test]
 fn components_match_the_transitive_closure() {
     for (seed, (ranks, threads)) in (0..240).zip(TEST_LAYOUTS.into_iter().cycle()) {
         let mut random = fastrand::Rng::with_seed(seed);
