@@ -9,6 +9,7 @@ use statemill_model::{Demand, Model};
 use statemill_storage::DiskUse;
 
 use crate::actions::Numberer;
+use crate::sampling::WhenStuck;
 use crate::search::Search;
 use crate::shard::States;
 use crate::{Findings, Goals, StateSpace};
@@ -85,7 +86,7 @@ pub fn explore_resumably<'m>(
 ) -> Result<Exploration<'m>, Interruption> {
     let disk_time = DiskUse::of_this_thread().time;
     checkpoints.heed_stops();
-    let mut search = Search::new(worker, model, goals, numberer);
+    let mut search = Search::new(worker, model, goals, numberer, WhenStuck::for_job(checkpoints)?);
     let resumed_states = search.resume_or_start(worker, checkpoints)?;
     worker.sum([]);
     worker.shielded(|worker| search.run(worker, checkpoints))?;

@@ -44,6 +44,11 @@ impl Extent {
         Self { length: length as u32, bits }
     }
 
+    fn of_cell(model: &Model, id: VariableId, cell: usize, value: i64) -> Self {
+        let bits = bits_of(encode(model.variable(id), value));
+        Self { length: if bits == 0 { 0 } else { (cell - model.cells(id).start) as u32 + 1 }, bits }
+    }
+
     pub fn union(self, other: Self) -> Self {
         Self { length: self.length.max(other.length), bits: self.bits.max(other.bits) }
     }
@@ -81,16 +86,23 @@ impl Extents {
         grew
     }
 
+    /// The same, but quicker, where there is room for an `earlier` state that is much like it.
+    pub fn include_after(&mut self, model: &Model, variables: &[VariableId], earlier: &[i64], state: &[i64]) -> bool {
+        let changed = variables.iter().enumerate().filter(|&(cell, _)| earlier[cell] != state[cell]);
+        changed.fold(false, |grew, (cell, &id)| {
+            grew | self.0[id.index()].include(Extent::of_cell(model, id, cell, state[cell]))
+        })
+    }
+
     /// Makes room for the values that a step held on its way, such as those of a loop counter that it ends by resetting.
     /// Native code works on the packed state, and would give up on every such step. Says whether that took any.
     pub fn include_overwritten(&mut self, model: &Model, variables: &[VariableId], cells: &[(usize, i64)]) -> bool {
         let mut grew = false;
         for &(cell, value) in cells {
             let Some(&id) = variables.get(cell) else { continue };
-            let bits = bits_of(encode(model.variable(id), value));
-            let length = if bits == 0 { 0 } else { (cell - model.cells(id).start) as u32 + 1 };
-            if u64::from(length) * u64::from(bits) <= MOST_SCRATCH_BITS {
-                grew |= self.0[id.index()].include(Extent { length, bits });
+            let extent = Extent::of_cell(model, id, cell, value);
+            if u64::from(extent.length) * u64::from(extent.bits) <= MOST_SCRATCH_BITS {
+                grew |= self.0[id.index()].include(extent);
             }
         }
         grew

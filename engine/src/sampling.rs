@@ -5,8 +5,9 @@
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
+use statemill_checkpoint::{Checkpoints, Halt};
 use statemill_cluster::Worker;
-use statemill_model::{Demand, Interpreter, Model, NodeId, StepEnd};
+use statemill_model::{Demand, Interpreter, Model, NodeId, StepEnd, VariableId};
 use statemill_storage::hash_state;
 
 use crate::extents::{Extents, variables_of_cells};
@@ -15,25 +16,54 @@ use crate::extents::{Extents, variables_of_cells};
 const SERIES: usize = 4;
 /// A series stops when it has found nothing new in this many steps, nor in the later half of all steps.
 const PATIENCE: usize = 400;
-/// Or when it has met no new state in this many more steps than it knows states.
+/// Its walks are stuck when they have met no new state in this many more steps than they know states.
 const REPEATS: usize = 8;
 /// In cells and nodes looked at: about a hundredth of a second.
 const WORK_LIMIT: usize = 1_000_000;
 const WALK_LENGTH: usize = 1000;
 /// Each walk keeps one bias for about this many steps.
 const BIAS_LENGTH: u32 = 100;
+/// Of the states that backtracking has yet to expand.
+const MOST_OPEN_CELLS: usize = 1 << 18;
+
+/// What a series does when its walks are stuck.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum WhenStuck {
+    Backtrack,
+    Stop,
+}
+
+impl WhenStuck {
+    /// What a checkpoint has saved by name is lost if states are packed otherwise. So a job that was begun by a release
+    /// that always stopped goes on doing so. All workers call it.
+    pub fn for_job(checkpoints: &mut Checkpoints) -> Result<Self, Halt> {
+        const NOTE: &str = "sample backtracks";
+        if !checkpoints.is_resumable() {
+            checkpoints.note(NOTE, &true);
+        }
+        Ok(if checkpoints.noted::<bool>(NOTE)?.is_some() { Self::Backtrack } else { Self::Stop })
+    }
+}
 
 /// Collective. The extents that the walks came across, and what the model lacks room for.
-pub(crate) fn sample(
+pub(crate) fn sample<'m>(
     worker: &mut Worker,
-    model: &Model,
-    interpreter: &mut Interpreter<'_>,
+    model: &'m Model,
+    interpreter: &mut Interpreter<'m>,
+    when_stuck: WhenStuck,
 ) -> (Extents, BTreeSet<Demand>) {
-    let (mut extents, mut demands, mut found) = (Extents::initial(model), BTreeSet::new(), Vec::new());
-    for seed in (worker.id().index()..SERIES).step_by(worker.count()) {
-        found.extend(walk(model, interpreter, extents.clone(), seed as u64, &mut demands).to_words());
+    let (mut extents, mut demands, mut found) = (Extents::initial(model), Vec::new(), Vec::new());
+    for seed in (worker.id().index()..SERIES).step_by(worker.count()).filter(|_| !model.initial_states.is_empty()) {
+        let mut series = Series::new(model, interpreter, extents.clone());
+        let mut random = fastrand::Rng::with_seed(seed as u64);
+        series.walk(&mut random);
+        // Later ones are left to the search: they change the model, and with it the name of its checkpoints.
+        demands.extend(series.demands.iter().map(|demand| demand.0));
+        if when_stuck == WhenStuck::Backtrack {
+            series.backtrack(&mut random);
+        }
+        found.extend(series.extents.to_words());
     }
-    let demands: Vec<_> = demands.iter().map(|demand| demand.0).collect();
     let demands: BTreeSet<_> = worker.all_gather(&demands).concat().into_iter().map(Demand).collect();
     for theirs in worker.all_gather(&found).concat().chunks(model.variables.len().max(1)) {
         extents.include_words(theirs);
@@ -41,65 +71,166 @@ pub(crate) fn sample(
     (extents, demands)
 }
 
-fn walk(
-    model: &Model,
-    interpreter: &mut Interpreter<'_>,
-    mut extents: Extents,
-    seed: u64,
-    demands: &mut BTreeSet<Demand>,
-) -> Extents {
-    let mut random = fastrand::Rng::with_seed(seed);
-    let (mut state, mut next) = (Vec::new(), Vec::new());
-    let (mut work, mut last_news, mut remaining, mut bias) = (0, 0, 0, 0);
-    let (mut met, mut repeats) = (FxHashSet::default(), 0);
-    let variables = variables_of_cells(model);
-    for step_number in 0.. {
-        if work > WORK_LIMIT
-            || repeats > met.len() + REPEATS
-            || step_number > PATIENCE + 2 * last_news
-            || model.initial_states.is_empty()
-        {
-            break;
+struct Series<'a, 'm> {
+    model: &'m Model,
+    interpreter: &'a mut Interpreter<'m>,
+    variables_of_cells: Vec<VariableId>,
+    extents: Extents,
+    demands: BTreeSet<Demand>,
+    steps: usize,
+    /// The steps taken when the extents last grew.
+    steps_until_news: usize,
+    work: usize,
+}
+
+impl<'a, 'm> Series<'a, 'm> {
+    fn new(model: &'m Model, interpreter: &'a mut Interpreter<'m>, extents: Extents) -> Self {
+        let (variables_of_cells, demands) = (variables_of_cells(model), BTreeSet::new());
+        Self { model, interpreter, variables_of_cells, extents, demands, steps: 0, steps_until_news: 0, work: 0 }
+    }
+
+    fn is_over(&self) -> bool {
+        self.work > WORK_LIMIT || self.steps > PATIENCE + 2 * self.steps_until_news
+    }
+
+    /// Until the series is over, or the walks are stuck.
+    fn walk(&mut self, random: &mut fastrand::Rng) {
+        let (mut state, mut next, mut remaining, mut bias) = (Vec::new(), Vec::new(), 0, 0);
+        let (mut met, mut repeats) = (FxHashSet::default(), 0);
+        while !self.is_over() && repeats <= met.len() + REPEATS {
+            if remaining == 0 {
+                state.clone_from(&self.model.initial_states[random.usize(..self.model.initial_states.len())]);
+                remaining = WALK_LENGTH;
+            }
+            if random.u32(..BIAS_LENGTH) == 0 {
+                bias = random.u64(..);
+            }
+            let mut total_weight = 0;
+            self.expand(&state, |path, successor| {
+                let weight = weight(path, bias);
+                total_weight += weight;
+                if random.u64(..total_weight) < weight {
+                    successor.clone_into(&mut next);
+                }
+            });
+            remaining = if total_weight == 0 { 0 } else { remaining - 1 };
+            if total_weight > 0 {
+                if self.extents.include_after(self.model, &self.variables_of_cells, &state, &next) {
+                    self.steps_until_news = self.steps;
+                }
+                std::mem::swap(&mut state, &mut next);
+                repeats = if met.insert(hash(&state)) { 0 } else { repeats + 1 };
+            }
+            self.steps += 1;
         }
-        if remaining == 0 {
-            state.clone_from(&model.initial_states[random.usize(..model.initial_states.len())]);
-            remaining = WALK_LENGTH;
+    }
+
+    /// Walks get stuck in a small model, but also in a large one with many dead ends near its start. A depth-first search
+    /// finds a way into that. If it comes to an end instead, the model is too small for widening to cost anything, and
+    /// nothing is taken from it.
+    fn backtrack(&mut self, random: &mut fastrand::Rng) {
+        let (of_walks, mut met) = (self.extents.clone(), FxHashSet::default());
+        let mut open = Vec::from_iter(random.choice(&self.model.initial_states).cloned());
+        while !self.is_over() {
+            let Some(state) = open.pop() else {
+                self.extents = of_walks;
+                return;
+            };
+            if self.extents.include(self.model, &state) {
+                self.steps_until_news = self.steps;
+            }
+            let older = open.len();
+            self.expand(&state, |_, successor| {
+                if open.len() * successor.len() < MOST_OPEN_CELLS && met.insert(hash(successor)) {
+                    open.push(successor.to_vec());
+                }
+            });
+            random.shuffle(&mut open[older..]);
+            self.steps += 1;
         }
-        if random.u32(..BIAS_LENGTH) == 0 {
-            bias = random.u64(..);
-        }
-        let mut total_weight = 0;
-        let entered_before = interpreter.nodes_entered();
-        interpreter.steps(&state, |step| {
-            if extents.include_overwritten(model, &variables, step.overwritten) {
-                last_news = step_number;
+    }
+
+    /// Calls `found` with the nodes of each step that ends in a state, and with that state.
+    fn expand(&mut self, state: &[i64], mut found: impl FnMut(&[NodeId], &[i64])) {
+        let entered_before = self.interpreter.nodes_entered();
+        self.interpreter.steps(state, |step| {
+            if self.extents.include_overwritten(self.model, &self.variables_of_cells, step.overwritten) {
+                self.steps_until_news = self.steps;
             }
             match step.end {
-                StepEnd::State(successor) => {
-                    let weight = weight(step.path, bias);
-                    total_weight += weight;
-                    if random.u64(..total_weight) < weight {
-                        successor.clone_into(&mut next);
-                    }
-                }
-                StepEnd::Outgrown(demand) => drop(demands.insert(demand)),
+                StepEnd::State(successor) => found(step.path, successor),
+                StepEnd::Outgrown(demand) => drop(self.demands.insert(demand)),
                 StepEnd::Fault(_) => {}
             }
         });
-        work += state.len() / 2 + interpreter.nodes_entered() - entered_before;
-        remaining = if total_weight == 0 { 0 } else { remaining - 1 };
-        if total_weight > 0 {
-            std::mem::swap(&mut state, &mut next);
-            if extents.include(model, &state) {
-                last_news = step_number;
-            }
-            repeats = if met.insert(hash_state(bytemuck::cast_slice(&state))) { 0 } else { repeats + 1 };
-        }
+        self.work += state.len() / 2 + self.interpreter.nodes_entered() - entered_before;
     }
-    extents
+}
+
+fn hash(state: &[i64]) -> u64 {
+    hash_state(bytemuck::cast_slice(state))
 }
 
 /// A bias favours some processes and transitions over others. Even walks rarely fill a queue or drain a place.
 fn weight(path: &[NodeId], bias: u64) -> u64 {
     1 << path.iter().take(4).map(|node| hash_state(&[bias, u64::from(node.0)]) % 6).sum::<u64>()
+}
+
+#[cfg(test)]
+mod tests {
+    use statemill_checkpoint::Drill;
+    use statemill_cluster::{TEST_LAYOUTS, simulate};
+    use statemill_model::{BinaryOp, Cell, Expr, ModelBuilder, Statement, Variable};
+
+    use super::*;
+
+    /// A counter that counts up to `last`, if it takes the one right step of eight each time. The others end it.
+    fn mortal_counter(last: i64) -> Model {
+        let mut builder = ModelBuilder::default();
+        let count = Cell::scalar(builder.variable(Variable::scalar("count", -1, last)));
+        let with = |op, number| Expr::binary(op, count.load(), Expr::Const(number));
+        let assign = |value| vec![Statement::Assign(count.clone(), value)];
+        let is_alive = Expr::all([with(BinaryOp::GreaterOrEqual, 0), with(BinaryOp::Less, last)]);
+        let is_turn = |rule| Expr::binary(BinaryOp::Equal, with(BinaryOp::Remainder, 8), Expr::Const(rule));
+        let effects = (0..8).map(|rule| Expr::conditional(is_turn(rule), with(BinaryOp::Add, 1), Expr::Const(-1)));
+        let rules =
+            Vec::from_iter(effects.map(|next| builder.rule(None, is_alive.clone(), assign(next), NodeId::DONE)));
+        let root = builder.each(rules);
+        builder.finish(root, Expr::TRUE)
+    }
+
+    #[test]
+    fn backtracking_gets_past_dead_ends_and_leaves_a_small_model_as_it_was() {
+        for (ranks, threads) in TEST_LAYOUTS {
+            simulate(ranks, threads, |worker| {
+                let mut bits = |last, when_stuck| {
+                    let model = mortal_counter(last);
+                    sample(worker, &model, &mut Interpreter::new(&model), when_stuck).0.0[0].bits
+                };
+                let of_walks = bits(1 << 20, WhenStuck::Stop);
+                assert!(of_walks < 7 && bits(1 << 20, WhenStuck::Backtrack) >= 10);
+                assert_eq!(bits(100, WhenStuck::Backtrack), of_walks);
+            });
+        }
+    }
+
+    #[test]
+    fn a_job_samples_as_its_first_launch_did() {
+        for is_of_earlier_release in [false, true] {
+            let folder = tempfile::tempdir().unwrap();
+            simulate(1, 1, |worker| {
+                for launch in 0..3 {
+                    let drill = Drill { due_every: 1, stop_at_save: None };
+                    let mut checkpoints = Checkpoints::drill(worker, folder.path(), drill).unwrap();
+                    for _ in 0..2 {
+                        if launch > 0 || !is_of_earlier_release {
+                            let stops = WhenStuck::for_job(&mut checkpoints).unwrap() == WhenStuck::Stop;
+                            assert_eq!(stops, is_of_earlier_release);
+                        }
+                        checkpoints.save_notes(worker).unwrap();
+                    }
+                }
+            });
+        }
+    }
 }

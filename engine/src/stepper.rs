@@ -15,7 +15,7 @@ use crate::actions::Announcements;
 use crate::compile::{Backend, Native, Source, compile};
 use crate::extents::{Extents, variables_of_cells};
 use crate::layout::Layout;
-use crate::sampling::sample;
+use crate::sampling::{WhenStuck, sample};
 use crate::shard::States;
 
 /// A larger model has only the nodes compiled that have been reached: most of the rest never are.
@@ -81,12 +81,19 @@ pub(crate) struct Stepper<'m> {
 
 impl<'m> Stepper<'m> {
     /// Collective. Its first `demands` are those of the sample, the same on all workers.
-    pub fn new(worker: &mut Worker, model: &'m Model, probes: Vec<Expr>, tags: Tags, execution: Execution) -> Self {
+    pub fn new(
+        worker: &mut Worker,
+        model: &'m Model,
+        probes: Vec<Expr>,
+        tags: Tags,
+        execution: Execution,
+        when_stuck: WhenStuck,
+    ) -> Self {
         let started = Instant::now();
         let mut interpreter = Interpreter::new(model);
         let (extents, demands) = match execution {
             Execution::Compiled => (Extents::initial(model), BTreeSet::new()),
-            Execution::Adaptive | Execution::Interpreted => sample(worker, model, &mut interpreter),
+            Execution::Adaptive | Execution::Interpreted => sample(worker, model, &mut interpreter, when_stuck),
         };
         let layout = Layout::new(model, &extents);
         let mut stepper = Self {

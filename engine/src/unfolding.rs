@@ -8,6 +8,7 @@ use statemill_model::{Demand, Expr, Model, Valuation};
 use statemill_storage::{AnyWidth, StateTable};
 
 use crate::Execution;
+use crate::sampling::WhenStuck;
 use crate::shard::States;
 use crate::stepper::{Stepper, Tags};
 
@@ -43,7 +44,7 @@ impl<'m> Unfolding<'m> {
         execution: Execution,
     ) -> Result<Self, Vec<Demand>> {
         let tags = if is_labelled { Tags::SourceAndAction } else { Tags::None };
-        let stepper = Stepper::new(worker, model, atoms.to_vec(), tags, execution);
+        let stepper = Stepper::new(worker, model, atoms.to_vec(), tags, execution, WhenStuck::Backtrack);
         if !stepper.demands.is_empty() {
             return Err(stepper.demands.into_iter().collect());
         }

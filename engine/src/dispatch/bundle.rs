@@ -1,10 +1,13 @@
 //! States in a tray for each owner, together with the order in which they came.
 
+use std::hint::select_unpredictable;
+
 use statemill_cluster::WorkerId;
 use statemill_storage::{Width, prefetch};
 
 use super::Finds;
 use super::dealing::deal;
+use crate::ownership::owner;
 
 /// A state's place in a bundle. The trays are ranges of slots.
 pub(super) type Slot = u16;
@@ -14,6 +17,8 @@ const ALL_WORDS: usize = 1 << 15;
 /// A bundle leaves when one tray is full. Smaller ones fill too unevenly, and tables probe their few states slowly.
 const LEAST_TRAY_SLOTS: usize = 32;
 const LEAD_WORDS: usize = 48;
+const LINE_WORDS: usize = 8;
+const RUN: usize = if cfg!(debug_assertions) { 2 } else { 16 };
 
 /// Whether bundles serve so many workers and states of so many words.
 pub(crate) fn are_bundles_fit(workers: usize, words: usize) -> bool {
@@ -36,7 +41,10 @@ pub(super) struct Bundle {
 impl Bundle {
     pub fn new(workers: usize, words: usize) -> Self {
         assert!(are_bundles_fit(workers, words));
-        let tray_slots = super::batch_states(words).min(ALL_WORDS / workers / words);
+        Self::with_trays(workers, words, super::batch_states(words).min(ALL_WORDS / workers / words))
+    }
+
+    fn with_trays(workers: usize, words: usize, tray_slots: usize) -> Self {
         let slots = workers * tray_slots;
         Self {
             states: statemill_storage::memory::pinned(|| vec![0; slots * words]),
@@ -58,9 +66,12 @@ impl Bundle {
         of_slots + size_of_val(&self.free_slots[..])
     }
 
-    /// Adds states. If a tray fills, it stops and gives the rest.
+    /// Adds states. If a tray is about full, it stops and gives the rest.
     #[inline(never)]
     pub fn fill<'a>(&mut self, width: impl Width, states: &'a [u64]) -> Option<&'a [u64]> {
+        if self.free_slots.len() == 2 && self.tray_slots >= 2 * RUN {
+            return self.fill_two(width, states);
+        }
         let (words, tray_slots, mut count) = (width.words(), self.tray_slots, self.count);
         let (room, order) = (&mut self.states[..], &mut self.order[..]);
         let rest = deal(width, words, &mut self.free_slots, states, |state, to, slot| {
@@ -73,6 +84,39 @@ impl Bundle {
         });
         self.count = count;
         rest
+    }
+
+    /// Two trays fill so evenly that it is enough to look between runs of states. That takes a third off the time.
+    #[inline(always)]
+    fn fill_two<'a>(&mut self, width: impl Width, mut states: &'a [u64]) -> Option<&'a [u64]> {
+        let (words, tray_slots, room) = (width.words(), self.tray_slots, &mut self.states[..]);
+        let (mut low, mut high) = (self.free_slots[0], self.free_slots[1]);
+        let mut turns = &mut self.order[self.count..];
+        while !states.is_empty() && low.max(high - tray_slots) + RUN <= tray_slots {
+            for word in (LEAD_WORDS..LEAD_WORDS + RUN / 2 * words).step_by(LINE_WORDS) {
+                [low, high].into_iter().for_each(|slot| prefetch(room.as_ptr().wrapping_add(slot * words + word)));
+            }
+            let mut put_all = |run: &[u64], turns: &mut [Slot]| {
+                let sum = low + high;
+                for (earlier, (state, turn)) in run.chunks_exact(words).zip(&mut *turns).enumerate() {
+                    let to = owner(state, 2).index();
+                    let slot = select_unpredictable(to == 0, sum + earlier - high, high);
+                    room[slot * words..slot * words + words].copy_from_slice(state);
+                    (*turn, high) = (slot as Slot, high + to);
+                }
+                low = sum + turns.len() - high;
+            };
+            // The loop over a whole run is unrolled.
+            match states.split_off(..RUN * words) {
+                Some(run) => put_all(run, turns.split_off_mut(..RUN).expect("a slot has a turn")),
+                None => {
+                    put_all(states, &mut turns[..states.len() / words]);
+                    states = &[];
+                }
+            }
+        }
+        (self.count, self.free_slots[0], self.free_slots[1]) = (low + high - tray_slots, low, high);
+        (!states.is_empty()).then_some(states)
     }
 
     /// The first slot of a worker's tray, and the states in it.
@@ -103,5 +147,44 @@ impl Bundle {
         is_new.fill(false);
         self.free_slots.iter_mut().enumerate().for_each(|(to, free)| *free = to * self.tray_slots);
         self.count = 0;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use statemill_storage::AnyWidth;
+
+    use super::*;
+
+    #[test]
+    fn states_reach_their_owners_trays_and_the_new_ones_come_back_in_order() {
+        for seed in 0..400 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (workers, words) = ([2, 2, 3, 5][random.usize(..4)], random.usize(1..4));
+            let mut bundle = Bundle::with_trays(workers, words, random.usize(1..6 * RUN));
+            // Few values make some trays fill much faster than others.
+            let values = random.u64(1..6);
+            let states = Vec::from_iter((0..200 * words).map(|_| random.u64(..values)));
+            let is_new = |state: &[u64]| state[0] != 1;
+            let (mut finds, mut left) = (Finds::default(), &states[..]);
+            while !left.is_empty() {
+                let some = left.len().min(words * random.usize(1..4 * RUN));
+                let rest = bundle.fill(AnyWidth(words), &left[..some]);
+                left = &left[some - rest.map_or(0, <[u64]>::len)..];
+                if rest.is_none() && !left.is_empty() {
+                    continue;
+                }
+                assert!(!bundle.is_empty(), "seed {seed}");
+                for to in (0..workers as u32).map(WorkerId) {
+                    let (first, tray) = bundle.tray(to, words);
+                    assert!(tray.chunks(words).all(|state| owner(state, workers) == to), "seed {seed}");
+                    let new = (first..).zip(tray.chunks(words)).filter(|(_, state)| is_new(state));
+                    bundle.mark_new(&Vec::from_iter(new.map(|(slot, _)| slot)));
+                }
+                bundle.drain_new(AnyWidth(words), &mut finds);
+            }
+            let expected = Vec::from_iter(states.chunks(words).filter(|state| is_new(state)));
+            assert_eq!(&finds[..], expected.concat(), "seed {seed}");
+        }
     }
 }

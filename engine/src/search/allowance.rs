@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-/// Successors are made until they fill this many words, which stay in the first-level cache, and then sent.
-pub(super) const BATCH_WORDS: usize = 2048;
+/// Successors are made until they fill this many words, which stay in the cache, and then sent.
+pub(super) const BATCH_WORDS: usize = 4096;
 /// However slow the model, other ranks hear of a signal after about this long.
 const SLICE_TIME: Duration = Duration::from_millis(500);
 /// A loan is worked off whatever happens, so it is at most about so much work.

@@ -25,6 +25,7 @@ use crate::actions::{Labeller, Numberer};
 use crate::dispatch::Dispatcher;
 use crate::merging::Merger;
 use crate::ownership::owner;
+use crate::sampling::WhenStuck;
 use crate::shard::{Shard, States};
 use crate::stepper::{Stepper, Tags};
 use crate::watch::{Watch, probes};
@@ -74,7 +75,13 @@ pub(crate) struct Search<'m, 'g, 'l> {
 }
 
 impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
-    pub fn new(worker: &mut Worker, model: &'m Model, goals: &'g Goals, numberer: Option<Numberer<'l>>) -> Self {
+    pub fn new(
+        worker: &mut Worker,
+        model: &'m Model,
+        goals: &'g Goals,
+        numberer: Option<Numberer<'l>>,
+        when_stuck: WhenStuck,
+    ) -> Self {
         let labeller = numberer.filter(|_| goals.atoms.is_some() && !model.gates.is_empty()).map(Labeller::new);
         let tags = match (&goals.atoms, &labeller) {
             (None, _) => Tags::None,
@@ -83,7 +90,7 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
         };
         let merger = Merger::new(model);
         let made_tags = merger.as_ref().map_or(tags, |merger| merger.tags().max(tags));
-        let stepper = Stepper::new(worker, model, probes(model, goals), made_tags, goals.execution);
+        let stepper = Stepper::new(worker, model, probes(model, goals), made_tags, goals.execution, when_stuck);
         Self {
             shard: Shard::new(stepper.layout.words(), tags, goals.room.as_ref()),
             stepper,
@@ -270,9 +277,9 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
             self.stepper.needed.include_words(&needed);
         }
         self.stepper.widen();
-        self.drop_frontiers();
         let (earlier_words, words) = (self.shard.states.words(), self.stepper.layout.words());
         if words > earlier_words {
+            self.drop_frontiers();
             self.shard.widen(words, self.frontier_bytes());
         }
         self.expand_put_off(worker, earlier_words);

@@ -11,7 +11,7 @@ fn a_large_scratch_array_is_left_to_the_interpreter() {
     let root = builder.rule(None, Expr::TRUE, effect.into(), NodeId::DONE);
     let model = builder.finish(root, Expr::TRUE);
     let words = simulate(1, 1, |worker| {
-        Stepper::new(worker, &model, Vec::new(), Tags::None, Execution::Adaptive).layout.words()
+        Stepper::new(worker, &model, Vec::new(), Tags::None, Execution::Adaptive, WhenStuck::Backtrack).layout.words()
     });
     assert_eq!(words, [1]);
 }
@@ -37,8 +37,9 @@ fn a_step_that_resets_its_scratch_variable_ends_up_in_native_code() {
     let root = builder.rule(None, Expr::TRUE, effect.into(), NodeId::DONE);
     let model = builder.finish(root, Expr::TRUE);
     simulate(1, 1, |worker| {
-        let sampled = Stepper::new(worker, &model, Vec::new(), Tags::None, Execution::Adaptive);
-        let mut stepper = Stepper::new(worker, &model, Vec::new(), Tags::None, Execution::Compiled);
+        let sampled = Stepper::new(worker, &model, Vec::new(), Tags::None, Execution::Adaptive, WhenStuck::Backtrack);
+        let mut stepper =
+            Stepper::new(worker, &model, Vec::new(), Tags::None, Execution::Compiled, WhenStuck::Backtrack);
         stepper.load_words(AnyWidth(1), &[0], 0);
         assert!(!stepper.expand().needs_room && stepper.wants_room());
         stepper.drain(|records| assert_eq!(records, [0]));
