@@ -54,6 +54,7 @@ impl Launch<'_> {
         if let Some(record) = self.earlier_result(worker, &mut checkpoints)? {
             return Ok(record);
         }
+        statemill_engine::note_sampling(&mut checkpoints);
         let [resumed_states, _] = explored(&checkpoints)?;
         let headway = Headway::begin(&mut checkpoints)?;
         meter.resume(checkpoints)?;

@@ -76,7 +76,8 @@ pub fn explore<'m>(worker: &mut Worker, model: &'m Model, goals: &Goals) -> Resu
 /// Like [`explore`], but it goes on from what `checkpoints` hold, and saves itself when that is due. A search that ends
 /// with a graph or with something to trace is saved too, if that is worthwhile.
 ///
-/// A visible edge of the graph has the action that `numberer` gave its label at the worker of its source.
+/// A visible edge of the graph has the action that `numberer` gave its label at the worker of its source. To
+/// [rename](Graph::rename_actions) those, no two workers may have given the same number to different labels.
 pub fn explore_resumably<'m>(
     worker: &mut Worker,
     model: &'m Model,

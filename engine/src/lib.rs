@@ -37,5 +37,6 @@ pub use actions::Numberer;
 pub use explore::{EXPLORED, Exploration, Interruption, Sharing, explore, explore_resumably};
 pub use finder::Finder;
 pub use goals::{Execution, Findings, Goals, ProbeFindings, Room, Sighting};
+pub use sampling::note_sampling;
 pub use space::StateSpace;
 pub use unfolding::{Obstacle, Unfolding};

@@ -33,15 +33,21 @@ pub(crate) enum WhenStuck {
     Stop,
 }
 
+/// The name of a checkpoint's note.
+const BACKTRACKS: &str = "sample backtracks";
+
+/// To be called by all workers before a launch saves anything. What a checkpoint holds by name is lost if states are packed
+/// otherwise. So a job keeps the way of sampling that it began with, and earlier releases always stopped.
+pub fn note_sampling(checkpoints: &mut Checkpoints) {
+    if !checkpoints.is_resumable() {
+        checkpoints.note(BACKTRACKS, &true);
+    }
+}
+
 impl WhenStuck {
-    /// What a checkpoint has saved by name is lost if states are packed otherwise. So a job that was begun by a release
-    /// that always stopped goes on doing so. All workers call it.
     pub fn for_job(checkpoints: &mut Checkpoints) -> Result<Self, Halt> {
-        const NOTE: &str = "sample backtracks";
-        if !checkpoints.is_resumable() {
-            checkpoints.note(NOTE, &true);
-        }
-        Ok(if checkpoints.noted::<bool>(NOTE)?.is_some() { Self::Backtrack } else { Self::Stop })
+        note_sampling(checkpoints);
+        Ok(if checkpoints.noted::<bool>(BACKTRACKS)?.is_some() { Self::Backtrack } else { Self::Stop })
     }
 }
 
@@ -139,13 +145,15 @@ impl<'a, 'm> Series<'a, 'm> {
             if self.extents.include(self.model, &state) {
                 self.steps_until_news = self.steps;
             }
-            let older = open.len();
+            let (older, mut hashed_cells) = (open.len(), 0);
             self.expand(&state, |_, successor| {
+                hashed_cells += successor.len();
                 if open.len() * successor.len() < MOST_OPEN_CELLS && met.insert(hash(successor)) {
                     open.push(successor.to_vec());
                 }
             });
             random.shuffle(&mut open[older..]);
+            self.work += hashed_cells / 4;
             self.steps += 1;
         }
     }

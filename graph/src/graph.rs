@@ -86,40 +86,40 @@ impl Graph {
             Some(Built::Unsorted(chunks)) => Adjacency::of_chunks(self.states, chunks),
             Some(Built::Predecessors(rows)) => rows,
             Some(Built::Successors(rows)) => Held::Rows(Cow::Owned(rows)).reversed(worker, self.states),
-            None => self.reversed(worker, &self.successors),
+            None => held(&self.successors).reversed(worker, self.states),
         })
     }
 
     /// The edges that start at this worker's states. The first call is collective.
     pub fn successors(&self, worker: &mut Worker) -> &Adjacency {
-        self.successors.get_or_init(|| self.take_successors(worker))
+        self.successors.get_or_init(|| self.take_successors(|held| held.reversed(worker, self.states)))
     }
 
-    fn take_successors(&self, worker: &mut Worker) -> Adjacency {
+    /// Sorted predecessors are kept, as memory was short and making them again would take long.
+    fn take_successors(&self, reverse: impl FnOnce(Held) -> Adjacency) -> Adjacency {
         match self.built.take() {
-            Some(Built::Unsorted(chunks)) => Held::Unsorted(chunks).reversed(worker, self.states),
-            Some(Built::Predecessors(rows)) => Held::Rows(Cow::Owned(rows)).reversed(worker, self.states),
+            Some(Built::Unsorted(chunks)) => reverse(Held::Unsorted(chunks)),
+            Some(Built::Predecessors(rows)) => {
+                reverse(Held::Rows(Cow::Borrowed(self.predecessors.get_or_init(|| rows))))
+            }
             Some(Built::Successors(rows)) => rows,
-            None => self.reversed(worker, &self.predecessors),
+            None => reverse(held(&self.predecessors)),
         }
-    }
-
-    fn reversed(&self, worker: &mut Worker, rows: &OnceCell<Adjacency>) -> Adjacency {
-        let rows = rows.get().expect("a graph is not used after work on its edges was abandoned");
-        Held::Rows(Cow::Borrowed(rows)).reversed(worker, self.states)
     }
 
     /// Collective.
     pub(crate) fn into_successors(mut self, worker: &mut Worker) -> Adjacency {
-        self.successors.take().unwrap_or_else(|| self.take_successors(worker))
+        let known = self.successors.take();
+        known.unwrap_or_else(|| self.take_successors(|held| held.reversed_directly(worker, self.states)))
     }
 
-    /// Collective. The graph keeps successors for this only if it has no other rows. Theirs are shared until changed.
+    /// Collective. The graph keeps successors that are made for this only if it has no other rows. A copy shares the rows
+    /// until it is changed.
     pub(crate) fn copy_of_successors(&self, worker: &mut Worker) -> Adjacency {
         if let Some(rows) = self.successors.get() {
             return rows.clone();
         }
-        let rows = self.take_successors(worker);
+        let rows = self.take_successors(|held| held.reversed_directly(worker, self.states));
         if self.predecessors.get().is_none() {
             self.built.replace(Some(Built::Successors(rows.clone())));
         }
@@ -129,4 +129,8 @@ impl Graph {
     pub(crate) fn known_predecessors(&self) -> Option<&Adjacency> {
         self.predecessors.get()
     }
+}
+
+fn held(rows: &OnceCell<Adjacency>) -> Held<'_> {
+    Held::Rows(Cow::Borrowed(rows.get().expect("a graph is not used after work on its edges was abandoned")))
 }

@@ -1,7 +1,8 @@
 //! The state graph, sharded over workers, and searches on it.
 //!
 //! Each worker holds a [`Graph`]: its own states, numbered densely, with the edges that end or start in them; or an
-//! [`Lts`], which has a ghost of each target elsewhere. Functions that take a [`Worker`](statemill_cluster::Worker) are collective: all workers call them together.
+//! [`Lts`], which has a ghost of each target elsewhere. Functions that take a [`Worker`](statemill_cluster::Worker)
+//! are collective: all workers call them together.
 
 mod actions;
 mod adjacency;

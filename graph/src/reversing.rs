@@ -18,32 +18,37 @@ pub(crate) enum Held<'a> {
 }
 
 impl Held<'_> {
-    /// Collective. The rows of this worker's `states` states in the other direction.
+    /// Collective. The rows of this worker's `states` states in the other direction. If they would be paged, the edges are
+    /// sorted on disk first, and the rows written in order.
     pub fn reversed(self, worker: &mut Worker, states: usize) -> Adjacency {
         self.reversed_by(worker, states, GraphBuilder::for_rows())
     }
 
-    /// `sorter` is used if the rows would be paged.
     pub(crate) fn reversed_by(self, worker: &mut Worker, states: usize, mut sorter: GraphBuilder) -> Adjacency {
-        let last = Numbering::new(worker).global(LocalId(states.saturating_sub(1) as u32));
         // A worker has about as many edges in one direction as in the other.
-        let is_short = sorter.overflow_of_rows(states, self.len()).is_some();
-        let [short, wide] = worker.sum([is_short, self.has_actions() || last.0 >> 32 != 0].map(u64::from));
-        if short > 0 {
-            self.send::<2>(worker, |records| {
-                records.iter().map(unpacked).for_each(|(end, action, row)| sorter.add_edge(end, action, row));
-            });
-            return sorter.into_rows(states);
+        if !worker.any(sorter.overflow_of_rows(states, self.len()).is_some()) {
+            return self.reversed_directly(worker, states);
         }
+        self.send::<2>(worker, |records| {
+            records.iter().map(unpacked).for_each(|(end, action, row)| sorter.add_edge(end, action, row));
+        });
+        sorter.into_rows(states)
+    }
+
+    /// Like [`reversed`](Self::reversed), but never sorts. That is quicker where the ends of an edge are mostly near each
+    /// other, as in a breadth-first numbering.
+    pub fn reversed_directly(self, worker: &mut Worker, states: usize) -> Adjacency {
         if worker.count() == 1
             && let Self::Rows(rows) = self
         {
             return Adjacency::transposed(rows, || hear_stop(worker));
         }
+        let last = Numbering::new(worker).global(LocalId(states.saturating_sub(1) as u32));
+        let is_wide = worker.any(self.has_actions() || last.0 >> 32 != 0);
         let mut rows = RowFiller::new(self.count_at_other_ends(worker, states));
-        match wide {
-            0 => self.send::<1>(worker, |records| rows.add_all(records, unpacked)),
-            _ => self.send::<2>(worker, |records| rows.add_all(records, unpacked)),
+        match is_wide {
+            false => self.send::<1>(worker, |records| rows.add_all(records, unpacked)),
+            true => self.send::<2>(worker, |records| rows.add_all(records, unpacked)),
         }
         rows.finish()
     }

@@ -126,6 +126,16 @@ fn another_job_is_refused_by_name_and_a_moved_one_is_not() {
     assert_eq!((moved.verdicts(), moved.record()["resumed_states"] != 0), ("ltl1 violated, ctl1 holds".into(), true));
 }
 
+/// Otherwise the next launch would take it for an earlier release's, and might show another counterexample.
+#[test]
+fn a_checkpoint_that_precedes_any_search_notes_how_to_sample() {
+    let folder = Folder::new();
+    let (file, directory) = (folder.write("m.aut", "des (0,3,4)\n(0,a,1)\n(1,a,2)\n(2,a,3)\n"), folder.path("saved"));
+    let task = Task::Minimize { equivalence: Equivalence::STRONG, only: Vec::new() };
+    stop(&Job::new(Request::new(&file).unwrap(), task, Reductions::NONE), &directory, |_| true);
+    assert_eq!(manifest(&directory)["notes"]["sample backtracks"], true);
+}
+
 #[test]
 fn a_changed_transition_system_is_refused_before_and_after_the_end() {
     let folder = Folder::new();

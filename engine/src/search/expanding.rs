@@ -3,10 +3,10 @@
 use statemill_checkpoint::Checkpoints;
 use statemill_cluster::Worker;
 use statemill_graph::LocalId;
-use statemill_storage::{AnyWidth, Width};
+use statemill_storage::Width;
 
 use super::Search;
-use super::allowance::{Allowance, BATCH_WORDS};
+use super::allowance::Allowance;
 use super::loans::{self, Loan, Loans};
 use crate::merging::shorten;
 
@@ -68,25 +68,6 @@ impl Search<'_, '_, '_> {
         frontier.advance(count);
         self.frontier = Some(frontier);
         count
-    }
-
-    /// Expands the states that were put off when they had `earlier_words`, now that their successors have room.
-    pub(super) fn expand_put_off(&mut self, worker: &mut Worker, earlier_words: usize) {
-        let (width, numbers) = (AnyWidth(self.shard.states.words()), std::mem::take(&mut self.put_off));
-        let mut left = &numbers[..];
-        while !left.is_empty() {
-            left = &left[self.expand_own(width, left.iter().copied(), BATCH_WORDS)..];
-            self.send_successors(width, worker);
-            self.dispatcher.poll(worker, &mut self.shard);
-        }
-        let mut padded = vec![0; width.words()];
-        for state in std::mem::take(&mut self.put_off_states).chunks_exact(earlier_words) {
-            padded[..earlier_words].copy_from_slice(state);
-            self.expand_unnumbered(width, &padded, BATCH_WORDS);
-            self.send_successors(width, worker);
-            self.dispatcher.poll(worker, &mut self.shard);
-        }
-        self.dispatcher.empty(worker, &mut self.shard, width);
     }
 
     /// Between two batches.
@@ -159,7 +140,12 @@ impl Search<'_, '_, '_> {
     }
 
     #[inline(never)]
-    fn expand_own(&mut self, width: impl Width, numbers: impl Iterator<Item = u32>, batch_words: usize) -> usize {
+    pub(super) fn expand_own(
+        &mut self,
+        width: impl Width,
+        numbers: impl Iterator<Item = u32>,
+        batch_words: usize,
+    ) -> usize {
         self.expand_batch(numbers, batch_words, |search, number| {
             search.stepper.load(width, &search.shard.states, number, search.numbering.global(LocalId(number)).0);
             search.watch.inspect(&mut search.stepper, number);
@@ -171,7 +157,7 @@ impl Search<'_, '_, '_> {
 
     /// Such a search has no atoms or edges, so a tag only has to tell the states of a batch apart.
     #[inline(never)]
-    fn expand_unnumbered(&mut self, width: impl Width, states: &[u64], batch_words: usize) -> usize {
+    pub(super) fn expand_unnumbered(&mut self, width: impl Width, states: &[u64], batch_words: usize) -> usize {
         self.expand_batch(states.chunks_exact(width.words()).zip(0..), batch_words, |search, (state, tag)| {
             search.stepper.load_words(width, state, tag);
             search.watch.inspect(&mut search.stepper, 0);
@@ -224,7 +210,7 @@ impl Search<'_, '_, '_> {
         !expansion.needs_room
     }
 
-    fn send_successors(&mut self, width: impl Width, worker: &mut Worker) {
+    pub(super) fn send_successors(&mut self, width: impl Width, worker: &mut Worker) {
         if self.merger.is_some() || self.labeller.is_some() {
             self.count_and_label(width);
             return self.dispatcher.send(worker, &mut self.shard, width, &self.labelled);

@@ -18,7 +18,7 @@ use crate::dispatch::{Finds, are_bundles_fit};
 /// A checkpoint loses what has been done of a frontier, so one may not take longer than this.
 const MOST_TIME: Duration = Duration::from_secs(60);
 /// So many levels have finders however thin they are, as all wide ones inherit their order. Tests take fewer.
-const EARLY_LEVELS: usize = if cfg!(debug_assertions) { 2 } else { 128 };
+const EARLY_LEVELS: usize = if cfg!(debug_assertions) { 4 } else { 128 };
 
 pub(super) struct Frontier {
     states: Finds,
@@ -93,7 +93,7 @@ impl Search<'_, '_, '_> {
                 frontier.even_out(worker);
             }
         }
-        let is_worthwhile = self.level_ends.len() < EARLY_LEVELS || self.is_level_wide(worker);
+        let is_worthwhile = self.level_ends.len() <= EARLY_LEVELS || self.is_level_wide(worker);
         if self.may_keep_finds && is_worthwhile && are_bundles_fit(worker.count(), words) {
             let finds = spent.map_or_else(Finds::default, |frontier| frontier.states.emptied());
             self.dispatcher.keep_finds(worker, words, finds);

@@ -12,6 +12,7 @@ mod news;
 mod resume;
 mod resume_edges;
 mod save;
+mod widening;
 
 use std::time::Instant;
 
@@ -34,8 +35,8 @@ use format::{Description, Parts};
 use frontier::Frontier;
 use news::News;
 
-/// After a level with so many states for each worker, they lend each other states and keep their finds. Both take
-/// messages that a thin level would wait for. Tests take fewer.
+/// After a level with so many states for each worker, they lend each other states, and keep their finds however late
+/// it is. Both take messages that a thin level would wait for. Tests take fewer.
 const WIDE_LEVEL: u64 = if cfg!(debug_assertions) { 2 } else { 2048 };
 /// Workers' shares of the states are taken to differ by less than one part in so many.
 const EVENNESS: usize = 48;
@@ -269,21 +270,6 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
         let demands = worker.all_gather(&own).concat();
         checkpoints.discard(&self.section);
         Interruption::Outgrown(demands.into_iter().map(Demand).collect())
-    }
-
-    /// Makes room for all that the level needed, and expands the states that were put off. They were judged already.
-    fn widen(&mut self, worker: &mut Worker) {
-        for needed in worker.all_gather(&self.stepper.needed.to_words()) {
-            self.stepper.needed.include_words(&needed);
-        }
-        self.stepper.widen();
-        let (earlier_words, words) = (self.shard.states.words(), self.stepper.layout.words());
-        if words > earlier_words {
-            self.drop_frontiers();
-            self.shard.widen(words, self.frontier_bytes());
-        }
-        self.expand_put_off(worker, earlier_words);
-        worker.finish([], |words| self.dispatcher.receive(&mut self.shard, words));
     }
 
     fn report(&self, worker: &Worker, end: u32) {

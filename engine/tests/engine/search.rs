@@ -3,7 +3,7 @@
 use statemill_cluster::{TEST_LAYOUTS, Worker, simulate};
 use statemill_engine::{Execution, Exploration, Goals, Sighting, explore};
 use statemill_graph::StateId;
-use statemill_model::{BinaryOp, Cell, Expr, Model, ModelBuilder, NodeId, Statement, Valuation, Variable};
+use statemill_model::{BinaryOp, Cell, Expr, Model, ModelBuilder, NodeId, Role, Statement, Valuation, Variable};
 
 use crate::naive::{self, NaiveState};
 use crate::random_model::Generator;
@@ -207,8 +207,41 @@ fn states_too_long_for_bundles_are_left_to_their_owners() {
         simulate(2, 2, |worker| {
             let found = explore(worker, &model, &goals).unwrap();
             assert_eq!((found.states, found.transitions), (512, 3 * 7 * 64));
-            assert_eq!(found.sharing.found_levels > 0, is_fit && cfg!(debug_assertions));
+            assert_eq!(found.sharing.found_levels > 0, is_fit);
         });
+    }
+}
+
+/// Two counters, and a flag that first needs a bit in the level after the sixth: in one step from it, or in all.
+#[test]
+fn finders_outlast_a_widening_unless_it_has_put_off_much() {
+    let found_levels = |first_x: i64| {
+        let mut builder = ModelBuilder::default();
+        let [x, y] = ["x", "y"].map(|name| Variable::scalar(name, 0, 7).with_role(Role::Control));
+        let [x, y, flag] = [x, y, Variable::scalar("flag", 0, 1 << 20)].map(|it| Cell::scalar(builder.variable(it)));
+        let with = |op, cell: &Cell, number| Expr::binary(op, cell.load(), Expr::Const(number));
+        let is_down = with(BinaryOp::Equal, &flag, 0);
+        let mut rules = Vec::from_iter([&x, &y].map(|cell| {
+            let step = Statement::Assign(cell.clone(), with(BinaryOp::Add, cell, 1));
+            builder.rule(None, Expr::all([is_down.clone(), with(BinaryOp::Less, cell, 7)]), vec![step], NodeId::DONE)
+        }));
+        let is_sixth = Expr::binary(BinaryOp::Equal, Expr::sum([x.load(), y.load()]), Expr::Const(6));
+        let guard = Expr::all([is_down, is_sixth, with(BinaryOp::GreaterOrEqual, &x, first_x)]);
+        for value in 1..=if first_x == 0 { 400 } else { 1 } {
+            let step = Statement::Assign(flag.clone(), Expr::Const(value));
+            rules.push(builder.rule(None, guard.clone(), vec![step], NodeId::DONE));
+        }
+        let root = builder.each(rules);
+        let model = builder.finish(root, Expr::TRUE);
+        let goals = Goals { whole_space: true, execution: Execution::Compiled, ..Goals::default() };
+        simulate(1, 2, |worker| explore(worker, &model, &goals).map(|found| (found.states, found.sharing.found_levels)))
+            .swap_remove(0)
+            .unwrap()
+    };
+    let (states, unwidened) = found_levels(7);
+    assert_eq!(found_levels(6), (states + 1, unwidened));
+    if cfg!(debug_assertions) {
+        assert_eq!(found_levels(0), (states + 7 * 400, unwidened - 1));
     }
 }
 

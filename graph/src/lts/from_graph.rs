@@ -20,6 +20,7 @@ impl Lts {
     /// Collective. It uses the graph's memory.
     pub fn instead_of_graph(worker: &mut Worker, mut graph: Graph, names: NarrowVec) -> Self {
         assert_eq!(names.len(), graph.len());
+        worker.report(None, || "sorting transitions".into());
         let (initial, atoms) = (std::mem::take(&mut graph.initial), std::mem::take(&mut graph.atoms));
         let successors = graph.into_successors(worker);
         Self::of_successors(worker, successors, names, initial, atoms)
