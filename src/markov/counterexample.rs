@@ -48,7 +48,6 @@ fn find(
 ) -> Result<Counterexample, String> {
     let options = budget::for_refinement(worker, Equivalence::STRONG, [0]);
     let quotient = lump(worker, chain, &options, &mut Checkpoints::none()).expect("only checkpoints halt it");
-    worker.report(None, || "choosing the paths of a counterexample".into());
     let bundles = counterexample(worker, &quotient.lts, is_enough).unwrap_or(Ok(Vec::new()));
     let ids = |bundle: &Bundle| Vec::from_iter(bundle.states.iter().map(|state| state.0));
     let own = bundles.as_ref().map(|bundles| Vec::from_iter(bundles.iter().map(ids))).map_err(ToString::to_string);

@@ -26,7 +26,7 @@ pub(super) struct Folded {
 
 impl Folded {
     /// Every state with a transition can reach the goal.
-    pub fn new(rows: Vec<Row>, initial: &[usize], goal: usize, effort: &Effort) -> Result<Self, TooLarge> {
+    pub fn new(rows: Vec<Row>, initial: &[usize], goal: usize, effort: &mut Effort) -> Result<Self, TooLarge> {
         let edges = || rows.iter().enumerate().flat_map(|(from, row)| row.keys().map(move |&to| (from, to)));
         let mut graph = DiGraph::<(), (), usize>::default();
         rows.iter().for_each(|_| _ = graph.add_node(()));
@@ -101,7 +101,11 @@ impl Folded {
 }
 
 /// The hops from the entries of one component, by eliminating its states: the entries last, and else the cheapest first.
-fn exits(mut rows: BTreeMap<usize, Row>, is_entry: &[bool], effort: &Effort) -> Result<BTreeMap<usize, Row>, TooLarge> {
+fn exits(
+    mut rows: BTreeMap<usize, Row>,
+    is_entry: &[bool],
+    effort: &mut Effort,
+) -> Result<BTreeMap<usize, Row>, TooLarge> {
     let mut sources: BTreeMap<_, _> = rows.keys().map(|&state| (state, BTreeSet::new())).collect();
     for (&state, row) in &rows {
         row.keys().for_each(|target| _ = sources.get_mut(target).map(|sources| sources.insert(state)));
@@ -140,7 +144,7 @@ fn exits(mut rows: BTreeMap<usize, Row>, is_entry: &[bool], effort: &Effort) -> 
 }
 
 /// Replaces the transition to `state` by where that leads.
-fn substitute(row: &mut Row, state: usize, onwards: &Row, effort: &Effort) -> Result<(), TooLarge> {
+fn substitute(row: &mut Row, state: usize, onwards: &Row, effort: &mut Effort) -> Result<(), TooLarge> {
     let there = row.remove(&state).expect("it is a target");
     for (&target, probability) in onwards {
         *row.entry(target).or_default() += effort.product(&there, probability)?;

@@ -8,7 +8,6 @@ mod folding;
 mod selection;
 mod unfolding;
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use statemill_chain::{Chain, Rational};
@@ -17,6 +16,7 @@ use statemill_graph::{LocalId, StateId};
 
 use self::folding::Folded;
 pub use self::unfolding::unfold;
+use crate::method::heed_stop;
 
 /// No counterexample has more paths.
 const MAX_PATHS: usize = 50;
@@ -46,14 +46,19 @@ pub struct TooLarge;
 type Row = BTreeMap<usize, Rational>;
 
 /// Counts work, not time, so that the outcome is the same everywhere.
-#[derive(Default)]
-struct Effort(Cell<u64>);
+struct Effort<'a> {
+    work: u64,
+    /// It is alone.
+    worker: &'a mut Worker,
+}
 
-impl Effort {
-    fn product(&self, left: &Rational, right: &Rational) -> Result<Rational, TooLarge> {
+impl Effort<'_> {
+    fn product(&mut self, left: &Rational, right: &Rational) -> Result<Rational, TooLarge> {
         let words = |number: &Rational| number.denominator().as_words().len() as u64;
-        self.0.set(self.0.get() + OPERATION_WORK + (words(left) + words(right)).pow(2));
-        if self.0.get() > MAX_WORK { Err(TooLarge) } else { Ok(left * right) }
+        self.work += OPERATION_WORK + (words(left) + words(right)).pow(2);
+        heed_stop(self.worker);
+        self.worker.report(None, || "choosing the paths of a counterexample".into());
+        if self.work > MAX_WORK { Err(TooLarge) } else { Ok(left * right) }
     }
 }
 
@@ -68,15 +73,14 @@ pub fn counterexample(
         return worker.is_leader().then_some(Err(TooLarge));
     }
     let gathered = Gathered::new(worker, chain);
-    let find = || {
-        let (Gathered { ids, rows, initial, goal }, effort) = (gathered, Effort::default());
-        let folded = Folded::new(rows, &initial, goal.expect("a goal is reached"), &effort)?;
+    worker.on_leader(|worker| {
+        let (Gathered { ids, rows, initial, goal }, effort) = (gathered, &mut Effort { work: 0, worker });
+        let folded = Folded::new(rows, &initial, goal.expect("a goal is reached"), effort)?;
         let start =
             *initial.iter().rev().max_by_key(|&&state| &folded.total[state]).expect("there is an initial state");
-        let rails = selection::select(&folded, start, is_enough, &effort)?;
+        let rails = selection::select(&folded, start, is_enough, effort)?;
         Ok(rails.into_iter().map(|rail| folded.bundle(&rail.entries, rail.mass, &ids)).collect())
-    };
-    worker.is_leader().then(find)
+    })
 }
 
 /// A chain in the order of its names, without the transitions of goals, or those to where no goal can be reached.
@@ -114,5 +118,28 @@ impl Gathered {
         rows.iter_mut().for_each(|row| row.retain(|&target, _| Some(target) != lost));
         goal.iter().for_each(|&goal| rows[goal].clear());
         Self { ids: states.iter().map(|[_, id]| StateId(*id)).collect(), rows, initial, goal }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use super::*;
+
+    #[test]
+    fn folding_loops_heeds_a_stop() {
+        statemill_cluster::simulate(1, 1, |worker| {
+            for is_stopped in [false, true] {
+                let (flag, half) = (Arc::new(AtomicBool::new(false)), Rational::ONE / (Rational::ONE + Rational::ONE));
+                let rows = vec![Row::from([(0, half.clone()), (1, half)]), Row::new()];
+                let total = worker.abandonable(&flag, |worker| {
+                    flag.store(is_stopped, Ordering::Release);
+                    Folded::new(rows, &[0], 1, &mut Effort { work: 0, worker }).unwrap().total.swap_remove(0)
+                });
+                assert_eq!(total, (!is_stopped).then_some(Rational::ONE));
+            }
+        });
     }
 }

@@ -22,14 +22,24 @@ pub(super) struct Rail {
 type Enough<'a> = &'a dyn Fn(&Rational) -> bool;
 
 /// In descending order of mass. None could be left out.
-pub(super) fn select(folded: &Folded, start: usize, is_enough: Enough, effort: &Effort) -> Result<Vec<Rail>, TooLarge> {
+pub(super) fn select(
+    folded: &Folded,
+    start: usize,
+    is_enough: Enough,
+    effort: &mut Effort,
+) -> Result<Vec<Rail>, TooLarge> {
     assert!(is_enough(&folded.total[start]), "exact arithmetic confirms a violation");
     let whole = likeliest(folded, start, is_enough, effort)?;
     whole.map_or_else(|| beginnings(folded, start, is_enough, effort), Ok)
 }
 
 /// Each next one leaves an earlier one at some hop, and goes on in the best way.
-fn likeliest(folded: &Folded, start: usize, is_enough: Enough, effort: &Effort) -> Result<Option<Vec<Rail>>, TooLarge> {
+fn likeliest(
+    folded: &Folded,
+    start: usize,
+    is_enough: Enough,
+    effort: &mut Effort,
+) -> Result<Option<Vec<Rail>>, TooLarge> {
     let (mut rails, mut sum) = (Vec::<Rail>::new(), Rational::ZERO);
     // The mass; the earlier rail and how many entries it shares; the next entry, and the product of the hops to that.
     let mut open = BinaryHeap::from([(folded.best[start].0.clone(), Reverse((0, 0, start)), Rational::ONE)]);
@@ -57,7 +67,7 @@ fn likeliest(folded: &Folded, start: usize, is_enough: Enough, effort: &Effort) 
 }
 
 /// Splits the heaviest rail by its next hop, again and again, unless too many would then be needed.
-fn beginnings(folded: &Folded, start: usize, is_enough: Enough, effort: &Effort) -> Result<Vec<Rail>, TooLarge> {
+fn beginnings(folded: &Folded, start: usize, is_enough: Enough, effort: &mut Effort) -> Result<Vec<Rail>, TooLarge> {
     let mut sum = folded.total[start].clone();
     let mut rails = vec![Rail { entries: vec![start], mass: sum.clone(), product: Rational::ONE, is_final: false }];
     while let Some(heaviest) = rails.iter().position(|rail| !rail.is_final) {
