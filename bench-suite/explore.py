@@ -2,14 +2,17 @@
 """Exploration of Promela models: against SPIN on one core, then on a second thread and a second rank.
 
 Times are from launch to exit, so Statemill's include compiling the model and starting MPI. SPIN's leave its compiler
-out. SPIN runs once. The layouts take turns, so that a noisy machine slows them alike. Two separate jobs side by side
-show how much a second core can give at all. The plot needs matplotlib.
+out. SPIN runs once. Two separate jobs side by side show how much a second core can give at all.
+
+The layouts take turns, so that a noisy machine slows them alike, and in a new order each time: in a virtual machine,
+memory that the run before has just freed is much quicker to touch. The plot needs matplotlib.
 """
 
 import tempfile
 from argparse import ArgumentParser
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from random import Random
 from statistics import geometric_mean, median
 
 from measure import Job, Statemill, print_head, print_row
@@ -28,11 +31,15 @@ def ratios(statemill: Statemill, model: Path, verifier: Verifier) -> list[float]
     spin = verifier.search()
     jobs: list[list[Job]] = [[] for _ in LAYOUTS]
     pairs = []
+    shuffler = Random(model.name)
     for _ in range(statemill.repeats):
-        pairs.append(side_by_side(statemill, model))
-        for (ranks, threads), runs in zip(LAYOUTS, jobs, strict=True):
-            runs.append(statemill.once("explore", model, ranks=ranks, threads=threads))
-            if not verifier.agrees(runs[-1].record["states"]):
+        for turn in shuffler.sample(range(len(LAYOUTS) + 1), k=len(LAYOUTS) + 1):
+            if turn == len(LAYOUTS):
+                pairs.append(side_by_side(statemill, model))
+                continue
+            ranks, threads = LAYOUTS[turn]
+            jobs[turn].append(statemill.once("explore", model, ranks=ranks, threads=threads))
+            if not verifier.agrees(jobs[turn][-1].record["states"]):
                 raise SystemExit(f"{model}: SPIN finds {verifier.states:.0f} states, and Statemill does not")
     first, times = jobs[0][0], [[job.seconds for job in runs] for runs in jobs]
     states = first.record["states"]
