@@ -26,6 +26,18 @@ use crate::transport::{Message, Parity, Transport};
 /// The variables in which a launcher counts the ranks of this node, and of the job.
 const OPEN_MPI_RANKS: [&str; 2] = ["OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_SIZE"];
 const HYDRA_RANKS: [&str; 2] = ["MPI_LOCALNRANKS", "PMI_SIZE"];
+/// What Open MPI is spared on one node, unless the environment says otherwise. Looking for networks takes a fifth of a
+/// second. The rest is half of what remains: a shared store for a few addresses, and components that no call here uses.
+/// Those are excluded by name, which is no error where one is missing.
+const ON_ONE_NODE: [(&str, &str); 7] = [
+    ("OMPI_MCA_pml", "ob1"),
+    ("PMIX_MCA_gds", "hash"),
+    ("OMPI_MCA_coll", "^adapt,han,hcoll,inter,monitoring,sm,sync,tuned,ucc"),
+    ("OMPI_MCA_osc", "^monitoring,pt2pt,rdma,sm,ucx"),
+    ("OMPI_MCA_op", "^avx"),
+    ("OMPI_MCA_state", "^hnp,novm,orted,tool"),
+    ("OMPI_MCA_errmgr", "^default_hnp,default_orted,default_tool"),
+];
 const PAUSE_BEFORE_END: Duration = Duration::from_millis(250);
 
 fn is_on_one_node(variables: [&str; 2]) -> bool {
@@ -67,10 +79,11 @@ unsafe impl Send for Mpi {}
 impl Mpi {
     /// Starts MPI, and gives this process's rank and the number of ranks.
     pub fn start() -> Result<(Self, usize, usize), LaunchError> {
-        // Open MPI spends a fifth of a second looking for networks that a job on one node does not need.
-        if is_on_one_node(OPEN_MPI_RANKS) && std::env::var_os("OMPI_MCA_pml").is_none() {
-            // SAFETY: a program joins its job before it starts any thread.
-            unsafe { std::env::set_var("OMPI_MCA_pml", "ob1") };
+        for (name, value) in ON_ONE_NODE {
+            if is_on_one_node(OPEN_MPI_RANKS) && std::env::var_os(name).is_none() {
+                // SAFETY: a program joins its job before it starts any thread.
+                unsafe { std::env::set_var(name, value) };
+            }
         }
         let inherited = open_descriptors();
         let (universe, threading) = mpi::initialize_with_threading(Threading::Serialized).expect("MPI starts once");
