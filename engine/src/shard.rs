@@ -102,14 +102,17 @@ impl<'g> Shard<'g> {
         }
     }
 
-    /// Receives bare states, and lists the places of the new ones, counted from `first`. On disk it cannot tell, and
-    /// lists none.
-    pub fn receive_telling(&mut self, states: &[u64], first: u16, new: &mut Vec<u16>) {
-        new.clear();
-        let has_room = self.has_room_for(states.len() / self.states.words());
+    /// Receives bare states, and adds a word to `news` for every 64 of them, with a bit set for each that is new. On disk
+    /// it cannot tell, and sets none.
+    pub fn receive_telling(&mut self, states: &[u64], news: &mut Vec<u64>) {
+        let count = states.len() / self.states.words();
+        let has_room = self.has_room_for(count);
         match &mut self.states {
-            States::Table(table) if has_room => table.insert_telling(states, |place| new.push(first + place as u16)),
-            _ => self.receive(states),
+            States::Table(table) if has_room => table.insert_telling(states, news),
+            _ => {
+                self.receive(states);
+                news.resize(news.len() + count.div_ceil(u64::BITS as usize), 0);
+            }
         }
     }
 

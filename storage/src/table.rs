@@ -10,8 +10,8 @@ use crate::{Width, hash_state, prefetch, with_width};
 /// How many probes apart the dependent cache misses (index line, record) are started.
 const LEAD: usize = 24;
 const BATCH_LEAD_WORDS: usize = 64;
-/// New states are added after this many probes.
-const STRETCH: usize = 64;
+/// New states are added after this many probes, which are told of in one word.
+const STRETCH: usize = u64::BITS as usize;
 /// With less, the index would be rebuilt too often when a search outlasts the forecast.
 const LEAST_HEADROOM: f32 = 0.2;
 /// A ring of the probes in flight.
@@ -100,8 +100,9 @@ impl StateTable {
         with_width!(self.words(), |width| self.insert_pipelined(width, batch, stride, inserted, |_| {}));
     }
 
-    /// Likewise for bare states, and calls `added` with the place in the batch of each that is new.
-    pub fn insert_telling(&mut self, states: &[u64], added: impl FnMut(usize)) {
+    /// Likewise for bare states, and adds a word to `news` for every 64 of them, with a bit set for each that is new.
+    pub fn insert_telling(&mut self, states: &[u64], news: &mut Vec<u64>) {
+        let added = |bits| news.push(bits);
         self.reserve(states.len() / self.words());
         with_width!(self.words(), |width| self.insert_pipelined(width, states, width.words(), |_, _| {}, added));
     }
@@ -113,13 +114,14 @@ impl StateTable {
         batch: &[u64],
         stride: usize,
         mut inserted: impl FnMut(&[u64], u32),
-        mut added: impl FnMut(usize),
+        mut added: impl FnMut(u64),
     ) {
         let (count, words) = (batch.len() / stride, width.words());
         let state = |position: usize| &batch[position * stride..][..words];
+        let mut new = 0;
         if self.length == 0 && count > 0 {
             self.insert_hashed(hash_state(state(0)), state(0));
-            added(0);
+            new = 1;
         }
         let (mut hashes, mut numbers, mut doubtful) = ([0; RING], [0; RING], [0; STRETCH]);
         let lead = LEAD.min(count);
@@ -148,9 +150,10 @@ impl StateTable {
                 let fresh = self.length;
                 numbers[position % RING] = self.insert_hashed(hashes[position % RING], state(position));
                 if self.length != fresh {
-                    added(position);
+                    new |= 1 << (position % STRETCH);
                 }
             }
+            added(std::mem::take(&mut new));
             for position in done..end {
                 inserted(
                     batch.get(position * stride + words..(position + 1) * stride).unwrap_or_default(),

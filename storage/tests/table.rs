@@ -1,6 +1,6 @@
 //! The table numbers states as a plain map does, at every width, through growth and widening.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use statemill_storage::StateTable;
 
@@ -37,6 +37,25 @@ fn table_agrees_with_a_map() {
         for (state, number) in numbers {
             table.read(number, &mut read);
             assert_eq!(read, state);
+        }
+    }
+}
+
+#[test]
+fn the_first_of_each_state_is_told_new() {
+    for seed in 0..40 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let words = random.usize(1..5);
+        let (mut table, mut seen) = (StateTable::new(words), HashSet::new());
+        for _ in 0..8 {
+            let values = Vec::from_iter((0..[0, 1, 63, 64, 65, 500][random.usize(..6)]).map(|_| random.u64(..900)));
+            let states = Vec::from_iter(values.iter().flat_map(|&value| vec![value; words]));
+            let (mut news, mut expected) = (vec![7], vec![7]);
+            table.insert_telling(&states, &mut news);
+            for values in values.chunks(64) {
+                expected.push((0..).zip(values).map(|(bit, &value)| u64::from(seen.insert(value)) << bit).sum());
+            }
+            assert_eq!(news, expected, "seed {seed}");
         }
     }
 }

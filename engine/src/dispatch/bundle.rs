@@ -7,10 +7,8 @@ use statemill_storage::{Width, prefetch};
 
 use super::Finds;
 use super::dealing::deal;
+use super::flags::{Flags, Slot, WORD_BITS};
 use crate::ownership::owner;
-
-/// A state's place in a bundle. The trays are ranges of slots.
-pub(super) type Slot = u16;
 
 /// The most words of all trays together.
 const ALL_WORDS: usize = 1 << 15;
@@ -33,8 +31,8 @@ pub(super) struct Bundle {
     /// For each worker, its tray's first free slot.
     free_slots: Vec<usize>,
     tray_slots: usize,
-    /// By slot, whether its state is known to be new.
-    is_new: Vec<bool>,
+    /// For each tray, as many words as hold a bit for each slot.
+    news: Vec<u64>,
     pub unanswered: usize,
 }
 
@@ -48,11 +46,11 @@ impl Bundle {
         let slots = workers * tray_slots;
         Self {
             states: statemill_storage::memory::pinned(|| vec![0; slots * words]),
-            order: vec![0; slots],
+            order: vec![0; slots.next_multiple_of(WORD_BITS)],
             count: 0,
             free_slots: (0..workers).map(|to| to * tray_slots).collect(),
             tray_slots,
-            is_new: vec![false; slots],
+            news: vec![0; workers * tray_slots.div_ceil(WORD_BITS)],
             unanswered: 0,
         }
     }
@@ -62,7 +60,7 @@ impl Bundle {
     }
 
     pub fn bytes(&self) -> usize {
-        let of_slots = size_of_val(&self.states[..]) + size_of_val(&self.order[..]) + self.is_new.len();
+        let of_slots = size_of_val(&self.states[..]) + size_of_val(&self.order[..]) + size_of_val(&self.news[..]);
         of_slots + size_of_val(&self.free_slots[..])
     }
 
@@ -90,64 +88,71 @@ impl Bundle {
     #[inline(always)]
     fn fill_two<'a>(&mut self, width: impl Width, mut states: &'a [u64]) -> Option<&'a [u64]> {
         let (words, tray_slots, room) = (width.words(), self.tray_slots, &mut self.states[..]);
-        let (mut low, mut high) = (self.free_slots[0], self.free_slots[1]);
+        let mut free = [self.free_slots[0], self.free_slots[1]];
         let mut turns = &mut self.order[self.count..];
-        while !states.is_empty() && low.max(high - tray_slots) + RUN <= tray_slots {
+        while !states.is_empty() && free[0].max(free[1] - tray_slots) + RUN <= tray_slots {
             for word in (LEAD_WORDS..LEAD_WORDS + RUN / 2 * words).step_by(LINE_WORDS) {
-                [low, high].into_iter().for_each(|slot| prefetch(room.as_ptr().wrapping_add(slot * words + word)));
+                free.into_iter().for_each(|slot| prefetch(room.as_ptr().wrapping_add(slot * words + word)));
             }
-            let mut put_all = |run: &[u64], turns: &mut [Slot]| {
-                let sum = low + high;
-                for (earlier, (state, turn)) in run.chunks_exact(words).zip(&mut *turns).enumerate() {
-                    let to = owner(state, 2).index();
-                    let slot = select_unpredictable(to == 0, sum + earlier - high, high);
-                    room[slot * words..slot * words + words].copy_from_slice(state);
-                    (*turn, high) = (slot as Slot, high + to);
-                }
-                low = sum + turns.len() - high;
-            };
             // The loop over a whole run is unrolled.
-            match states.split_off(..RUN * words) {
-                Some(run) => put_all(run, turns.split_off_mut(..RUN).expect("a slot has a turn")),
+            free = match states.split_off(..RUN * words) {
+                Some(run) => put_in_two(width, run, turns.split_off_mut(..RUN).expect("a slot has a turn"), room, free),
                 None => {
-                    put_all(states, &mut turns[..states.len() / words]);
-                    states = &[];
+                    let run = std::mem::take(&mut states);
+                    put_in_two(width, run, &mut turns[..run.len() / words], room, free)
                 }
-            }
+            };
         }
-        (self.count, self.free_slots[0], self.free_slots[1]) = (low + high - tray_slots, low, high);
+        self.count = free[0] + free[1] - tray_slots;
+        self.free_slots.copy_from_slice(&free);
         (!states.is_empty()).then_some(states)
     }
 
-    /// The first slot of a worker's tray, and the states in it.
-    pub fn tray(&self, owner: WorkerId, words: usize) -> (Slot, &[u64]) {
-        let first = owner.index() * self.tray_slots;
-        (first as Slot, &self.states[first * words..self.free_slots[owner.index()] * words])
+    pub fn tray(&self, owner: WorkerId, words: usize) -> &[u64] {
+        &self.states[owner.index() * self.tray_slots * words..self.free_slots[owner.index()] * words]
     }
 
-    pub fn mark_new(&mut self, slots: &[Slot]) {
-        let is_new = &mut self.is_new[..];
-        slots.iter().for_each(|&slot| is_new[usize::from(slot)] = true);
+    /// Takes a bit for each state of a tray, which is set if it is new.
+    pub fn note_news(&mut self, owner: WorkerId, news: &[u64]) {
+        self.news[owner.index() * self.tray_slots.div_ceil(WORD_BITS)..][..news.len()].copy_from_slice(news);
     }
 
-    /// Empties it, and adds its new states to `finds` in the order they came.
+    /// Empties it, and adds its new states to `finds` in the order they came. All its trays must have their news.
     #[inline(never)]
-    pub fn drain_new(&mut self, width: impl Width, finds: &mut Finds) {
-        let (words, order, is_new, mut new) = (width.words(), &mut self.order[..self.count], &mut self.is_new[..], 0);
-        for turn in 0..order.len() {
-            let slot = order[turn];
-            order[new] = slot;
-            new += usize::from(is_new[usize::from(slot)]);
+    pub fn drain_new(&mut self, width: impl Width, is_new: &mut Flags, finds: &mut Finds) {
+        // A tray's last word may spill over the next one's flags, which are set after it.
+        let trays = self.free_slots.iter_mut().zip(self.news.chunks(self.tray_slots.div_ceil(WORD_BITS)));
+        for ((free, news), first) in trays.zip((0..).step_by(self.tray_slots)) {
+            let count = std::mem::replace(free, first) - first;
+            is_new.spread(first, &news[..count.div_ceil(WORD_BITS)]);
         }
-        let states = &self.states[..];
-        for (copy, &slot) in finds.grow(new * words).chunks_exact_mut(words).zip(&*order) {
-            prefetch(copy.as_ptr().wrapping_add(2 * LEAD_WORDS));
-            copy.copy_from_slice(&states[usize::from(slot) * words..][..words]);
+        let (words, states, count) = (width.words(), &self.states[..], std::mem::take(&mut self.count));
+        for (slots, first) in self.order.as_chunks().0.iter().zip((0..count).step_by(WORD_BITS)) {
+            let mut new = is_new.gather(slots) & u64::MAX >> (first + WORD_BITS).saturating_sub(count);
+            for copy in finds.grow(new.count_ones() as usize * words).chunks_exact_mut(words) {
+                let slot = usize::from(slots[new.trailing_zeros() as usize % WORD_BITS]);
+                let state = &states[slot * words..(slot + 1) * words];
+                // The bundle has left the cache while it waited.
+                [state, copy].iter().for_each(|place| prefetch(place.as_ptr().wrapping_add(2 * LEAD_WORDS)));
+                copy.copy_from_slice(state);
+                new &= new.wrapping_sub(1);
+            }
         }
-        is_new.fill(false);
-        self.free_slots.iter_mut().enumerate().for_each(|(to, free)| *free = to * self.tray_slots);
-        self.count = 0;
     }
+}
+
+/// Gives the two trays' next free slots. With iterators in place of the indices, the loop is not unrolled.
+#[inline(always)]
+fn put_in_two(width: impl Width, run: &[u64], turns: &mut [Slot], room: &mut [u64], free: [usize; 2]) -> [usize; 2] {
+    let (words, sum, mut high) = (width.words(), free[0] + free[1], free[1]);
+    for earlier in 0..turns.len() {
+        let state = &run[earlier * words..(earlier + 1) * words];
+        let to = owner(state, 2).index();
+        let slot = select_unpredictable(to == 0, sum + earlier - high, high);
+        room[slot * words..slot * words + words].copy_from_slice(state);
+        (turns[earlier], high) = (slot as Slot, high + to);
+    }
+    [sum + turns.len() - high, high]
 }
 
 #[cfg(test)]
@@ -161,12 +166,13 @@ mod tests {
         for seed in 0..400 {
             let mut random = fastrand::Rng::with_seed(seed);
             let (workers, words) = ([2, 2, 3, 5][random.usize(..4)], random.usize(1..4));
-            let mut bundle = Bundle::with_trays(workers, words, random.usize(1..6 * RUN));
+            let mut bundle =
+                Bundle::with_trays(workers, words, [random.usize(1..6 * RUN), random.usize(1..200)][seed as usize % 2]);
             // Few values make some trays fill much faster than others.
             let values = random.u64(1..6);
-            let states = Vec::from_iter((0..200 * words).map(|_| random.u64(..values)));
+            let states = Vec::from_iter((0..600 * words).map(|_| random.u64(..values)));
             let is_new = |state: &[u64]| state[0] != 1;
-            let (mut finds, mut left) = (Finds::default(), &states[..]);
+            let (mut finds, mut flags, mut left) = (Finds::default(), Flags::default(), &states[..]);
             while !left.is_empty() {
                 let some = left.len().min(words * random.usize(1..4 * RUN));
                 let rest = bundle.fill(AnyWidth(words), &left[..some]);
@@ -176,12 +182,14 @@ mod tests {
                 }
                 assert!(!bundle.is_empty(), "seed {seed}");
                 for to in (0..workers as u32).map(WorkerId) {
-                    let (first, tray) = bundle.tray(to, words);
+                    let tray = bundle.tray(to, words);
                     assert!(tray.chunks(words).all(|state| owner(state, workers) == to), "seed {seed}");
-                    let new = (first..).zip(tray.chunks(words)).filter(|(_, state)| is_new(state));
-                    bundle.mark_new(&Vec::from_iter(new.map(|(slot, _)| slot)));
+                    let bits = |states: &[u64]| {
+                        states.rchunks(words).fold(0, |bits, state| bits << 1 | u64::from(is_new(state)))
+                    };
+                    bundle.note_news(to, &Vec::from_iter(tray.chunks(WORD_BITS * words).map(bits)));
                 }
-                bundle.drain_new(AnyWidth(words), &mut finds);
+                bundle.drain_new(AnyWidth(words), &mut flags, &mut finds);
             }
             let expected = Vec::from_iter(states.chunks(words).filter(|state| is_new(state)));
             assert_eq!(&finds[..], expected.concat(), "seed {seed}");

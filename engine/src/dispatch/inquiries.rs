@@ -1,8 +1,8 @@
 //! Sends states to their owners, and learns which were new.
 //!
-//! States leave in bundles, which the sender keeps. Each owner gets its tray as a question, and answers with the slots
-//! of the new states. Both travel as records with a head of two words: the asker or [`ANSWER`] with the number of
-//! states, and the bundle's serial number with the tray's first slot.
+//! States leave in bundles, which the sender keeps. Each owner gets its tray as a question, and answers with a bit
+//! for each state. Both travel as records with a head of two words: the asker and the number of states, or [`ANSWER`]
+//! and the number of words; then the bundle's serial number and the owner.
 
 use std::collections::VecDeque;
 
@@ -10,11 +10,11 @@ use statemill_cluster::{Worker, WorkerId};
 use statemill_storage::{Width, with_width};
 
 use super::Finds;
-use super::bundle::{Bundle, Slot};
+use super::bundle::Bundle;
+use super::flags::{Flags, WORD_BITS};
 use crate::shard::Shard;
 
 const ANSWER: u32 = u32::MAX;
-const SLOTS_A_WORD: usize = size_of::<u64>() / size_of::<Slot>();
 /// Answers wait in outboxes until those fill. With so many bytes of bundles open, that has taken too long.
 const MOST_OPEN_BYTES: usize = if cfg!(debug_assertions) { 1 << 12 } else { 1 << 23 };
 
@@ -28,7 +28,8 @@ pub(super) struct Inquiries {
     spare: Vec<Bundle>,
     /// Those not sent yet, each after its asker.
     answers: Vec<u64>,
-    scratch: Vec<Slot>,
+    own_news: Vec<u64>,
+    is_new: Flags,
 }
 
 fn join(high: u32, low: usize) -> u64 {
@@ -50,7 +51,8 @@ impl Inquiries {
             serial: 0,
             spare: Vec::new(),
             answers: Vec::new(),
-            scratch: Vec::new(),
+            own_news: Vec::new(),
+            is_new: Flags::default(),
         }
     }
 
@@ -71,38 +73,35 @@ impl Inquiries {
         let mut bundle = std::mem::replace(&mut self.filling, empty);
         let (me, serial) = (worker.id(), self.serial.wrapping_add(self.open.len() as u32));
         for to in worker.all().filter(|&to| to != me) {
-            let (first, states) = bundle.tray(to, self.words);
+            let states = bundle.tray(to, self.words);
             if !states.is_empty() {
                 worker.send_with(to, |outbox| {
-                    outbox.extend([join(me.0, states.len() / self.words), join(serial, first.into())]);
+                    outbox.extend([join(me.0, states.len() / self.words), join(serial, to.index())]);
                     outbox.extend_from_slice(states);
                 });
                 bundle.unanswered += 1;
             }
         }
-        let (first, states) = bundle.tray(me, self.words);
-        shard.receive_telling(states, first, &mut self.scratch);
-        bundle.mark_new(&self.scratch);
+        self.own_news.clear();
+        shard.receive_telling(bundle.tray(me, self.words), &mut self.own_news);
+        bundle.note_news(me, &self.own_news);
         self.open.push_back(bundle);
         self.close_answered();
     }
 
     pub fn receive(&mut self, shard: &mut Shard, mut words: &[u64]) {
         while let &[head, ticket, ref rest @ ..] = words {
-            let ((asker, count), (serial, first)) = (split(head), split(ticket));
+            let ((asker, count), (serial, owner)) = (split(head), split(ticket));
             let body;
             if asker == ANSWER {
-                (body, words) = rest.split_at(count.div_ceil(SLOTS_A_WORD));
+                (body, words) = rest.split_at(count);
                 let bundle = &mut self.open[serial.wrapping_sub(self.serial) as usize];
-                bundle.mark_new(&bytemuck::cast_slice(body)[..count]);
+                bundle.note_news(WorkerId(owner as u32), body);
                 bundle.unanswered -= 1;
             } else {
                 (body, words) = rest.split_at(count * self.words);
-                shard.receive_telling(body, first as Slot, &mut self.scratch);
-                self.answers.extend([asker.into(), join(ANSWER, self.scratch.len()), ticket]);
-                let (start, count) = (self.answers.len(), self.scratch.len());
-                self.answers.resize(start + count.div_ceil(SLOTS_A_WORD), 0);
-                bytemuck::cast_slice_mut(&mut self.answers[start..])[..count].copy_from_slice(&self.scratch);
+                self.answers.extend([asker.into(), join(ANSWER, count.div_ceil(WORD_BITS)), ticket]);
+                shard.receive_telling(body, &mut self.answers);
             }
         }
         self.close_answered();
@@ -112,7 +111,7 @@ impl Inquiries {
         let mut answers = &self.answers[..];
         while let &[asker, head, ..] = answers {
             let answer;
-            (answer, answers) = answers[1..].split_at(2 + split(head).1.div_ceil(SLOTS_A_WORD));
+            (answer, answers) = answers[1..].split_at(2 + split(head).1);
             worker.send(WorkerId(asker as u32), answer);
         }
         self.answers.clear();
@@ -120,7 +119,7 @@ impl Inquiries {
 
     fn close_answered(&mut self) {
         while let Some(mut bundle) = self.open.pop_front_if(|bundle| bundle.unanswered == 0) {
-            with_width!(self.words, |width| bundle.drain_new(width, &mut self.finds));
+            with_width!(self.words, |width| bundle.drain_new(width, &mut self.is_new, &mut self.finds));
             self.serial = self.serial.wrapping_add(1);
             self.spare.push(bundle);
         }

@@ -3,6 +3,7 @@
 mod bundle;
 mod dealing;
 mod finds;
+mod flags;
 mod inquiries;
 mod router;
 mod sieve;
