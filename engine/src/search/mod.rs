@@ -67,6 +67,8 @@ pub(crate) struct Search<'m, 'g, 'l> {
     /// Those of a frontier, which have no numbers.
     put_off_states: Vec<u64>,
     is_over: bool,
+    /// If some worker's index is tight, the states that this one's should have room for.
+    index_need: Option<usize>,
     /// The states of the latest slice's level and of the widest, at all workers.
     level_states: u64,
     widest_level: u64,
@@ -112,6 +114,7 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
             borrowed_put_off: Vec::new(),
             put_off_states: Vec::new(),
             is_over: false,
+            index_need: None,
             level_states: 0,
             widest_level: 1,
             section: format::section(model, goals, tags),
@@ -155,6 +158,7 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
     pub fn run(&mut self, worker: &mut Worker, checkpoints: &mut Checkpoints) -> Result<(), Interruption> {
         self.stepper.compile_if_promised(worker);
         while !self.is_over {
+            self.grow_index_if_due();
             let news = self.next_slice(worker, checkpoints);
             if news.is_tight {
                 self.shard.make_room();
@@ -222,12 +226,18 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
             self.put_off.extend(loans::give_back(worker, std::mem::take(&mut self.borrowed_put_off)));
             self.put_off.sort();
         }
-        // One that rebuilt its index alone would hold up the others, and then be held up by each of them.
-        if news.is_index_tight && self.shard.outgrows_index(expected + known / EVENNESS) {
+        self.level_states = news.level_states;
+        self.index_need = news.is_index_tight.then_some(self.shard.states.len() + expected + known / EVENNESS);
+        news
+    }
+
+    /// One that rebuilt its index alone would hold up the others, and then be held up by each of them. Those that are
+    /// done sooner start on the slice, and borrow.
+    fn grow_index_if_due(&mut self) {
+        let more = self.index_need.take().map(|need| need.saturating_sub(self.shard.states.len()));
+        if more.is_some_and(|more| self.shard.outgrows_index(more)) {
             self.shard.grow_index(self.frontier_bytes());
         }
-        self.level_states = news.level_states;
-        news
     }
 
     fn is_level_wide(&self, worker: &Worker) -> bool {
