@@ -151,6 +151,13 @@ impl Worker {
         }
     }
 
+    /// Lets the records for another worker leave now, and not once they fill a batch.
+    pub fn hurry(&mut self, to: WorkerId) {
+        if !self.outboxes[to.index()].is_empty() {
+            self.flush(to.index(), None);
+        }
+    }
+
     /// Calls `receive` with each batch of records that has arrived, and waits if this worker is too far ahead.
     /// A batch may hold the records of several senders.
     pub fn poll(&mut self, mut receive: impl FnMut(&[u64])) {

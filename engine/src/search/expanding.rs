@@ -18,6 +18,8 @@ const LOAN_SHARE: usize = 4;
 const LEAST_LOAN: usize = if cfg!(debug_assertions) { 1 } else { 32 };
 /// The next states may be far costlier than those of the last batch, so a loan has a limit in words too.
 const MOST_LOAN_WORDS: usize = 1 << 13;
+/// A worker with fewer batches left is about to borrow.
+const LAST_BATCHES: usize = 3;
 
 impl Search<'_, '_, '_> {
     /// Goes on towards `end`, the end of the level. If any worker `lends`, all must.
@@ -46,6 +48,9 @@ impl Search<'_, '_, '_> {
             }
             batch_states = self.expand_next(width, end, allowance.batch_words);
             self.send_successors(width, worker);
+            if lends && self.unexpanded(end) < LAST_BATCHES * batch_states {
+                loans::hurry(worker);
+            }
             if self.unexpanded(end) > 0 || lends {
                 self.pause(worker, checkpoints, &mut allowance, loans.as_mut());
             }
@@ -124,6 +129,7 @@ impl Search<'_, '_, '_> {
         loop {
             if loans.is_asking() {
                 self.dispatcher.empty(worker, &mut self.shard, width);
+                loans::hurry(worker);
             }
             let Some(loan) = loans.take(worker, |words| self.dispatcher.receive(&mut self.shard, words)) else {
                 return;
@@ -134,6 +140,7 @@ impl Search<'_, '_, '_> {
             while done * width.words() < loan.states.len() {
                 done += self.expand_borrowed(width, worker, &loan, done, allowance.batch_words);
                 self.send_successors(width, worker);
+                loans::hurry(worker);
                 self.pause(worker, checkpoints, allowance, Some(loans));
             }
         }

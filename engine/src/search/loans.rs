@@ -36,6 +36,11 @@ fn borrower(worker: &Worker) -> WorkerId {
     WorkerId(worker.id().0.checked_sub(1).unwrap_or(worker.count() as u32 - 1))
 }
 
+/// Work that the lender gets only after its last loan cannot be evened out, so a borrower holds none back.
+pub(super) fn hurry(worker: &mut Worker) {
+    worker.hurry(lender(worker));
+}
+
 impl Loans {
     /// All workers do so in the same slice, and then [`close`](Self::close) and [`take`](Self::take) all that comes.
     /// They agree on whether each `is_asked` from the start.
