@@ -29,6 +29,7 @@ mod progress;
 mod rank;
 mod relay;
 mod transport;
+mod trays;
 mod waiting;
 mod worker;
 
@@ -37,4 +38,5 @@ pub use heartbeat::Pulse;
 pub use launch::{Launch, LaunchError};
 pub use placement::{Placement, host_name};
 pub use progress::{Progress, ProgressBoard};
+pub use trays::Trays;
 pub use worker::{Traffic, Worker, WorkerId};

@@ -6,7 +6,6 @@ use statemill_cluster::WorkerId;
 use statemill_storage::{Width, prefetch};
 
 use super::Finds;
-use super::dealing::deal;
 use super::flags::{Flags, Slot, WORD_BITS};
 use crate::ownership::owner;
 
@@ -66,22 +65,23 @@ impl Bundle {
 
     /// Adds states. If a tray is about full, it stops and gives the rest.
     #[inline(never)]
-    pub fn fill<'a>(&mut self, width: impl Width, states: &'a [u64]) -> Option<&'a [u64]> {
+    pub fn fill<'a>(&mut self, width: impl Width, mut states: &'a [u64]) -> Option<&'a [u64]> {
         if self.free_slots.len() == 2 && self.tray_slots >= 2 * RUN {
             return self.fill_two(width, states);
         }
-        let (words, tray_slots, mut count) = (width.words(), self.tray_slots, self.count);
-        let (room, order) = (&mut self.states[..], &mut self.order[..]);
-        let rest = deal(width, words, &mut self.free_slots, states, |state, to, slot| {
+        let (words, room, free_slots) = (width.words(), &mut self.states[..], &mut self.free_slots[..]);
+        let (order, mut count, mut is_full) = (&mut self.order[..], self.count, false);
+        while !is_full && let Some(state) = states.split_off(..words) {
+            let to = owner(state, free_slots.len()).index();
+            let slot = free_slots[to];
             // Stores finish in order, so each that missed the cache would be waited for alone.
             prefetch(room.as_ptr().wrapping_add(slot * words + LEAD_WORDS));
             room[slot * words..][..words].copy_from_slice(state);
-            order[count] = slot as Slot;
-            count += 1;
-            (slot + 1, slot + 1 == (to.index() + 1) * tray_slots)
-        });
+            (order[count], free_slots[to], count) = (slot as Slot, slot + 1, count + 1);
+            is_full = slot + 1 == (to + 1) * self.tray_slots;
+        }
         self.count = count;
-        rest
+        is_full.then_some(states)
     }
 
     /// Two trays fill so evenly that it is enough to look between runs of states. That takes a third off the time.

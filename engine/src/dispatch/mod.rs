@@ -1,7 +1,6 @@
 //! The way of successors from the worker that made them to the shards of their owners.
 
 mod bundle;
-mod dealing;
 mod finds;
 mod flags;
 mod inquiries;
