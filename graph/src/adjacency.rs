@@ -72,13 +72,7 @@ impl Adjacency {
         let mut lengths = Lengths::new(states);
         chunks.iter().for_each(|chunk| chunk.count_rows(&mut lengths));
         let mut filler = RowFiller::new(lengths);
-        for chunk in chunks.into_iter().rev() {
-            for edge in (0..chunk.len()).rev() {
-                chunk.prepare_to_fill(&filler.rows.filler(), edge);
-                let (neighbour, action, state) = chunk.edge(edge);
-                filler.add(state, action, neighbour);
-            }
-        }
+        chunks.into_iter().rev().for_each(|chunk| filler.add_all(chunk.len(), |position| chunk.edge(position)));
         filler.finish()
     }
 
@@ -247,20 +241,13 @@ impl RowFiller {
         Self { actions: Actions::new(rows.item_count(), Action::INTERNAL), rows, high_halves: HighHalves::default() }
     }
 
-    #[inline(always)]
-    pub fn add(&mut self, state: LocalId, action: Action, neighbour: StateId) {
-        let count = self.rows.item_count();
-        let edge = self.rows.filler().fill(state.index(), |edge| self.high_halves.split(edge, count, neighbour));
-        self.actions.set(edge, action);
-    }
-
-    /// From the last to the first.
+    /// So many edges, from the last to the first.
     #[inline]
-    pub fn add_all<Record>(&mut self, records: &[Record], edge: impl Fn(&Record) -> Edge) {
+    pub fn add_all(&mut self, edges: usize, edge: impl Fn(usize) -> Edge) {
         let (count, mut rows) = (self.rows.item_count(), self.rows.filler());
-        for (position, record) in records.iter().enumerate().rev() {
-            rows.prepare(records, position, |record| edge(record).2.0);
-            let (neighbour, action, state) = edge(record);
+        for position in (0..edges).rev() {
+            rows.prepare(position, |position| edge(position).2.0);
+            let (neighbour, action, state) = edge(position);
             self.actions.set(rows.fill(state.index(), |edge| self.high_halves.split(edge, count, neighbour)), action);
         }
     }

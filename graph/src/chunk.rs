@@ -3,7 +3,7 @@
 //! Chunks are given back one by one as the rows fill, so edges are not held twice over.
 
 use crate::actions::Actions;
-use crate::lists::{Filler, Lengths};
+use crate::lists::Lengths;
 use crate::{Action, LocalId, StateId};
 
 pub(crate) const CHUNK_EDGES: usize = if cfg!(test) { 8 } else { 1 << 19 };
@@ -99,12 +99,6 @@ impl Chunk {
 
     pub fn seal(&self) {
         self.actions.seal();
-    }
-
-    /// For a loop that fills rows from the last edge to the first, and has come to this one.
-    #[inline(always)]
-    pub fn prepare_to_fill(&self, rows: &Filler, position: usize) {
-        rows.prepare(&self.pairs, position, |&[row, _]| row);
     }
 
     pub fn count_rows(&self, lengths: &mut Lengths) {

@@ -63,13 +63,13 @@ impl Filler<'_> {
         position
     }
 
-    /// For a loop that fills rows from the last of `entries` to the first, and has come to the one at `position`.
+    /// For a loop that fills rows from the last entry to the first, and has come to the one at `position`.
     #[inline(always)]
-    pub fn prepare<T>(&self, entries: &[T], position: usize, row: impl Fn(&T) -> u32) {
+    pub fn prepare(&self, position: usize, row: impl Fn(usize) -> u32) {
         if let Some(far) = position.checked_sub(AHEAD) {
             let ends = self.ends.as_slice();
-            ends.prefetch(row(&entries[far]) as usize);
-            let end = ends.get(row(&entries[far + AHEAD / 2]) as usize) as usize;
+            ends.prefetch(row(far) as usize);
+            let end = ends.get(row(far + AHEAD / 2) as usize) as usize;
             prefetch(self.items.as_ptr().wrapping_add(end).wrapping_sub(1));
         }
     }

@@ -47,8 +47,8 @@ impl Held<'_> {
         let is_wide = worker.any(self.has_actions() || last.0 >> 32 != 0);
         let mut rows = RowFiller::new(self.count_at_other_ends(worker, states));
         match is_wide {
-            false => self.send::<1>(worker, |records| rows.add_all(records, unpacked)),
-            true => self.send::<2>(worker, |records| rows.add_all(records, unpacked)),
+            false => self.send::<1>(worker, |records| rows.add_all(records.len(), |at| unpacked(&records[at]))),
+            true => self.send::<2>(worker, |records| rows.add_all(records.len(), |at| unpacked(&records[at]))),
         }
         rows.finish()
     }

@@ -67,7 +67,7 @@ fn fill(
             while starts.get(row) > position as u64 {
                 row -= 1;
             }
-            filler.prepare(items, position, |&item| item);
+            filler.prepare(position, |position| items[position]);
             if keeps(row as u32, position, item) {
                 moved(position, filler.fill(item as usize, |_| row as u32));
             }
