@@ -135,6 +135,9 @@ impl<'a, 'm> Series<'a, 'm> {
     /// finds a way into that. If it comes to an end instead, the model is too small for widening to cost anything, and
     /// nothing is taken from it.
     fn backtrack(&mut self, random: &mut fastrand::Rng) {
+        if self.is_over() {
+            return;
+        }
         let (of_walks, mut met) = (self.extents.clone(), FxHashSet::default());
         let mut open = Vec::from_iter(random.choice(&self.model.initial_states).cloned());
         while !self.is_over() {
