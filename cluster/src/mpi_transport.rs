@@ -26,11 +26,13 @@ use crate::transport::{Message, Parity, Transport};
 /// The variables in which a launcher counts the ranks of this node, and of the job.
 const OPEN_MPI_RANKS: [&str; 2] = ["OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_SIZE"];
 const HYDRA_RANKS: [&str; 2] = ["MPI_LOCALNRANKS", "PMI_SIZE"];
+/// Who sets it gets Open MPI as it is configured.
+const MESSAGE_LAYER: &str = "OMPI_MCA_pml";
 /// What Open MPI is spared on one node, unless the environment says otherwise. Looking for networks takes a fifth of a
 /// second. The rest is half of what remains: a shared store for a few addresses, and components that no call here uses.
 /// Those are excluded by name, which is no error where one is missing.
 const ON_ONE_NODE: [(&str, &str); 7] = [
-    ("OMPI_MCA_pml", "ob1"),
+    (MESSAGE_LAYER, "ob1"),
     ("PMIX_MCA_gds", "hash"),
     ("OMPI_MCA_coll", "^adapt,han,hcoll,inter,monitoring,sm,sync,tuned,ucc"),
     ("OMPI_MCA_osc", "^monitoring,pt2pt,rdma,sm,ucx"),
@@ -79,8 +81,9 @@ unsafe impl Send for Mpi {}
 impl Mpi {
     /// Starts MPI, and gives this process's rank and the number of ranks.
     pub fn start() -> Result<(Self, usize, usize), LaunchError> {
-        for (name, value) in ON_ONE_NODE {
-            if is_on_one_node(OPEN_MPI_RANKS) && std::env::var_os(name).is_none() {
+        let is_unset = |name| std::env::var_os(name).is_none();
+        if is_on_one_node(OPEN_MPI_RANKS) && is_unset(MESSAGE_LAYER) {
+            for (name, value) in ON_ONE_NODE.into_iter().filter(|&(name, _)| is_unset(name)) {
                 // SAFETY: a program joins its job before it starts any thread.
                 unsafe { std::env::set_var(name, value) };
             }

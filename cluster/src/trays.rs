@@ -7,6 +7,7 @@ use std::hint::select_unpredictable;
 
 use crate::WorkerId;
 
+/// The default ones can hold nothing.
 #[derive(Default)]
 pub struct Trays {
     words: Vec<u64>,
@@ -26,12 +27,12 @@ impl Trays {
     }
 
     #[inline]
-    pub fn hold(&self, record_words: usize) -> bool {
+    pub fn can_hold(&self, record_words: usize) -> bool {
         record_words < self.tray_words
     }
 
     /// `address` is given an item and the number of workers, and makes its receiver and its record. The trays must
-    /// [`hold`](Self::hold) that, and records may get longer only after [`empty`](Self::empty).
+    /// [be able to hold](Self::can_hold) that, and records may get longer only after [`empty`](Self::empty).
     #[inline(always)]
     pub fn deal<Item, Record: AsRef<[u64]>>(
         &mut self,
@@ -74,6 +75,7 @@ impl Trays {
 /// Gives the place for the tray's next record. A tray is never filled to its last word, so a place tells its tray.
 #[inline(always)]
 fn put(words: &mut [u64], last_word: usize, start: usize, record: &[u64], hand_over: impl FnOnce(&[u64])) -> usize {
+    debug_assert!(record.len() <= last_word, "a tray can hold the record");
     let end = start + record.len();
     words[start..end].copy_from_slice(record);
     if end & last_word <= last_word - record.len() {
@@ -93,7 +95,7 @@ mod tests {
             let mut random = fastrand::Rng::with_seed(seed);
             let (workers, words) = (random.usize(1..5), random.usize(1..10));
             let mut trays = Trays::new(workers, random.usize(..40), words);
-            assert!(trays.hold(words));
+            assert!(trays.can_hold(words));
             let receiver = |record: &[u64], workers: usize| WorkerId((record[0] % workers as u64) as u32);
             let (mut got, mut expected) = (vec![Vec::new(); workers], vec![Vec::<u64>::new(); workers]);
             for _ in 0..6 {

@@ -14,6 +14,24 @@ fn records(from: u32, to: u32, step: u64, counts: &[usize]) -> Vec<Vec<u64>> {
 }
 
 #[test]
+fn hurried_records_arrive_before_their_sender_ends_the_superstep() {
+    for (ranks, threads) in [(1, 2), (2, 1), (3, 1), (2, 2)] {
+        simulate(ranks, threads, |worker| {
+            let (me, count) = (worker.id().0, worker.count() as u32);
+            let (next, mut heard) = (WorkerId((me + 1) % count), Vec::new());
+            worker.send(next, &[me.into()]);
+            worker.hurry(next);
+            while heard.is_empty() {
+                worker.poll(|words| heard.extend_from_slice(words));
+                std::thread::yield_now();
+            }
+            worker.finish([], |words| heard.extend_from_slice(words));
+            assert_eq!(heard, [u64::from((me + count - 1) % count)]);
+        });
+    }
+}
+
+#[test]
 fn records_arrive_whole_and_in_order() {
     let few = TEST_LAYOUTS.into_iter().chain([(2, 1)]).map(|layout| (layout, &[0, 1, 30, 60_000][..]));
     // Two and three stages of the relay, with packets alone, behind full batches, and too long to be packets.

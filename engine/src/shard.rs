@@ -2,7 +2,7 @@
 //! when that would outgrow the worker's room. A state keeps its number.
 
 use statemill_graph::{Action, GraphBuilder, LocalId, StateId};
-use statemill_storage::{SpilledSet, StateLog, StateTable};
+use statemill_storage::{SpilledSet, StateLog, StateTable, WORD_BITS};
 
 use crate::Room;
 use crate::stepper::Tags;
@@ -111,7 +111,7 @@ impl<'g> Shard<'g> {
             States::Table(table) if has_room => table.insert_telling(states, news),
             _ => {
                 self.receive(states);
-                news.resize(news.len() + count.div_ceil(u64::BITS as usize), 0);
+                news.resize(news.len() + count.div_ceil(WORD_BITS), 0);
             }
         }
     }

@@ -35,4 +35,4 @@ pub use segment_blocks::{DiskError, DiskUse};
 pub use spill::{SortedRuns, SpilledSet, StateLog};
 pub use table::StateTable;
 pub use whole_file::WholeFile;
-pub use width::{AnyWidth, FixedWidth, Width};
+pub use width::{AnyWidth, FixedWidth, WORD_BITS, Width};

@@ -5,13 +5,13 @@
 
 use crate::index::Index;
 use crate::records::{Records, Tier};
-use crate::{Width, hash_state, prefetch, with_width};
+use crate::{WORD_BITS, Width, hash_state, prefetch, with_width};
 
 /// How many probes apart the dependent cache misses (index line, record) are started.
 const LEAD: usize = 24;
 const BATCH_LEAD_WORDS: usize = 64;
-/// New states are added after this many probes, which are told of in one word.
-const STRETCH: usize = u64::BITS as usize;
+/// New states are added after this many probes, and told of in one word.
+const STRETCH: usize = WORD_BITS;
 /// With less, the index would be rebuilt too often when a search outlasts the forecast.
 const LEAST_HEADROOM: f32 = 0.2;
 /// A ring of the probes in flight.
@@ -102,9 +102,9 @@ impl StateTable {
 
     /// Likewise for bare states, and adds a word to `news` for every 64 of them, with a bit set for each that is new.
     pub fn insert_telling(&mut self, states: &[u64], news: &mut Vec<u64>) {
-        let added = |bits| news.push(bits);
+        let tell = |new| news.push(new);
         self.reserve(states.len() / self.words());
-        with_width!(self.words(), |width| self.insert_pipelined(width, states, width.words(), |_, _| {}, added));
+        with_width!(self.words(), |width| self.insert_pipelined(width, states, width.words(), |_, _| {}, tell));
     }
 
     #[inline(never)]
@@ -114,7 +114,7 @@ impl StateTable {
         batch: &[u64],
         stride: usize,
         mut inserted: impl FnMut(&[u64], u32),
-        mut added: impl FnMut(u64),
+        mut tell: impl FnMut(u64),
     ) {
         let (count, words) = (batch.len() / stride, width.words());
         let state = |position: usize| &batch[position * stride..][..words];
@@ -153,7 +153,7 @@ impl StateTable {
                     new |= 1 << (position % STRETCH);
                 }
             }
-            added(std::mem::take(&mut new));
+            tell(std::mem::take(&mut new));
             for position in done..end {
                 inserted(
                     batch.get(position * stride + words..(position + 1) * stride).unwrap_or_default(),

@@ -1,5 +1,7 @@
 //! The length of a packed state as a type, so that hot loops are compiled once for each common length.
 
+pub const WORD_BITS: usize = u64::BITS as usize;
+
 pub trait Width: Copy {
     fn words(self) -> usize;
 }

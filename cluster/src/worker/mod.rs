@@ -151,7 +151,8 @@ impl Worker {
         }
     }
 
-    /// Lets the records for another worker leave now, and not once they fill a batch.
+    /// Lets the records for another worker leave now, and not once they fill a batch. In another rank, those for its
+    /// fellow threads go with them.
     pub fn hurry(&mut self, to: WorkerId) {
         if !self.outboxes[to.index()].is_empty() {
             self.flush(to.index(), None);

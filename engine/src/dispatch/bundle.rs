@@ -3,10 +3,10 @@
 use std::hint::select_unpredictable;
 
 use statemill_cluster::WorkerId;
-use statemill_storage::{Width, prefetch};
+use statemill_storage::{WORD_BITS, Width, prefetch};
 
 use super::Finds;
-use super::flags::{Flags, Slot, WORD_BITS};
+use super::flags::{Flags, Slot};
 use crate::ownership::owner;
 
 /// The most words of all trays together.
@@ -41,7 +41,11 @@ impl Bundle {
         Self::with_trays(workers, words, super::batch_states(words).min(ALL_WORDS / workers / words))
     }
 
-    fn with_trays(workers: usize, words: usize, tray_slots: usize) -> Self {
+    pub fn empty_like(&self, words: usize) -> Self {
+        Self::with_trays(self.free_slots.len(), words, self.tray_slots)
+    }
+
+    pub fn with_trays(workers: usize, words: usize, tray_slots: usize) -> Self {
         let slots = workers * tray_slots;
         Self {
             states: statemill_storage::memory::pinned(|| vec![0; slots * words]),
@@ -114,6 +118,8 @@ impl Bundle {
 
     /// Takes a bit for each state of a tray, which is set if it is new.
     pub fn note_news(&mut self, owner: WorkerId, news: &[u64]) {
+        let count = self.free_slots[owner.index()] - owner.index() * self.tray_slots;
+        assert_eq!(news.len(), count.div_ceil(WORD_BITS), "an answer covers its tray");
         self.news[owner.index() * self.tray_slots.div_ceil(WORD_BITS)..][..news.len()].copy_from_slice(news);
     }
 

@@ -1,9 +1,9 @@
 //! Answers spread from bits to bytes, which are quicker to look up one by one.
 
+use statemill_storage::WORD_BITS;
+
 /// A state's place in a bundle. The trays are ranges of slots.
 pub(super) type Slot = u16;
-
-pub(super) const WORD_BITS: usize = u64::BITS as usize;
 
 /// For each byte, its bits from the lowest.
 static BITS: [[u8; 8]; 256] = {
@@ -16,19 +16,23 @@ static BITS: [[u8; 8]; 256] = {
     table
 };
 
-/// One for every slot there can be, which spares the check of bounds. Only those that a bundle has are touched.
-pub(super) struct Flags(Box<[u8; 1 << Slot::BITS]>);
+/// One for every slot there can be, which spares the check of bounds.
+pub(super) struct Flags(Box<[u8; Flags::BYTES]>);
 
 impl Default for Flags {
     fn default() -> Self {
-        Self(vec![0; 1 << Slot::BITS].try_into().expect("it has that length"))
+        Self(vec![0; Self::BYTES].try_into().expect("it has that length"))
     }
 }
 
 impl Flags {
+    pub const BYTES: usize = 1 << Slot::BITS;
+
     /// Sets 64 flags from each word.
     pub fn spread(&mut self, first: usize, words: &[u64]) {
-        for (flags, word) in self.0[first..].as_chunks_mut::<WORD_BITS>().0.iter_mut().zip(words) {
+        for (flags, word) in
+            self.0[first..][..words.len() * WORD_BITS].as_chunks_mut::<WORD_BITS>().0.iter_mut().zip(words)
+        {
             for (flags, byte) in flags.as_chunks_mut().0.iter_mut().zip(word.to_le_bytes()) {
                 *flags = BITS[usize::from(byte)];
             }

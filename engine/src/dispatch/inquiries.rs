@@ -7,11 +7,11 @@
 use std::collections::VecDeque;
 
 use statemill_cluster::{Worker, WorkerId};
-use statemill_storage::{Width, with_width};
+use statemill_storage::{WORD_BITS, Width, with_width};
 
 use super::Finds;
 use super::bundle::Bundle;
-use super::flags::{Flags, WORD_BITS};
+use super::flags::Flags;
 use crate::shard::Shard;
 
 const ANSWER: u32 = u32::MAX;
@@ -69,7 +69,7 @@ impl Inquiries {
         if self.filling.is_empty() {
             return;
         }
-        let empty = self.spare.pop().unwrap_or_else(|| Bundle::new(worker.count(), self.words));
+        let empty = self.spare.pop().unwrap_or_else(|| self.filling.empty_like(self.words));
         let mut bundle = std::mem::replace(&mut self.filling, empty);
         let (me, serial) = (worker.id(), self.serial.wrapping_add(self.open.len() as u32));
         for to in worker.all().filter(|&to| to != me) {
@@ -138,6 +138,64 @@ impl Inquiries {
     }
 
     pub fn bytes(&self) -> usize {
-        self.finds.bytes() + (1 + self.open.len() + self.spare.len()) * self.filling.bytes()
+        self.finds.bytes() + Flags::BYTES + (1 + self.open.len() + self.spare.len()) * self.filling.bytes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use statemill_cluster::{TEST_LAYOUTS, simulate};
+    use statemill_storage::AnyWidth;
+
+    use super::*;
+    use crate::Room;
+    use crate::stepper::Tags;
+
+    /// The states that each worker made, and those of them that it found to be new.
+    fn inquire(layout: (usize, usize), seed: u64, room: Option<&Room>) -> Vec<[Vec<Vec<u64>>; 2]> {
+        simulate(layout.0, layout.1, |worker| {
+            let (words, tray_slots) = (1 + seed as usize % 3, [5, 64, 70, 300][seed as usize % 4]);
+            let mut random = fastrand::Rng::with_seed(seed << 8 | u64::from(worker.id().0));
+            let made = Vec::from_iter((0..3000).map(|_| vec![random.u64(..5000); words]));
+            let (mut shard, filling) =
+                (Shard::new(words, Tags::None, room), Bundle::with_trays(worker.count(), words, tray_slots));
+            let mut inquiries = Inquiries { filling, ..Inquiries::new(worker, words) };
+            for states in made.chunks(111) {
+                inquiries.add(worker, &mut shard, AnyWidth(words), &states.concat());
+                worker.poll(|words| inquiries.receive(&mut shard, words));
+                inquiries.send_answers(worker);
+            }
+            inquiries.ask(worker, &mut shard);
+            worker.finish([], |words| inquiries.receive(&mut shard, words));
+            let found = Vec::from_iter(inquiries.conclude(worker, &mut shard).chunks(words).map(Vec::from));
+            assert_eq!(shard.is_spilled(), room.is_some());
+            [made, found]
+        })
+    }
+
+    #[test]
+    fn each_state_is_found_once_and_in_the_order_of_its_finder() {
+        for (layout, seed) in TEST_LAYOUTS.into_iter().flat_map(|layout| (0..12).map(move |seed| (layout, seed))) {
+            let (mut all_made, mut all_found) = (BTreeSet::new(), Vec::new());
+            for [made, found] in inquire(layout, seed, None) {
+                let mut later = made.iter();
+                assert!(found.iter().all(|state| later.any(|other| other == state)), "{layout:?}, seed {seed}");
+                all_made.extend(made);
+                all_found.extend(found);
+            }
+            all_found.sort();
+            assert_eq!(all_found, Vec::from_iter(all_made), "{layout:?}, seed {seed}");
+        }
+    }
+
+    #[test]
+    fn an_owner_on_disk_answers_that_nothing_is_new() {
+        let folder = tempfile::tempdir().unwrap();
+        let room = Room { memory: 1, work_dir: folder.path().into() };
+        for seed in 0..4 {
+            assert!(inquire((3, 1), seed, Some(&room)).iter().all(|[_, found]| found.is_empty()), "seed {seed}");
+        }
     }
 }

@@ -29,7 +29,7 @@ impl Router {
     #[inline(never)]
     fn deal<const TAGS: usize>(&mut self, worker: &mut Worker, shard: &mut Shard, width: impl Width, records: &[u64]) {
         let stride = width.words() + TAGS;
-        if !self.0.hold(stride) {
+        if !self.0.can_hold(stride) {
             self.0 = Trays::new(worker.count(), (ALL_WORDS / worker.count()).min(MOST_TRAY_WORDS), stride);
         }
         self.0.deal(

@@ -36,7 +36,8 @@ fn borrower(worker: &Worker) -> WorkerId {
     WorkerId(worker.id().0.checked_sub(1).unwrap_or(worker.count() as u32 - 1))
 }
 
-/// Work that the lender gets only after its last loan cannot be evened out, so a borrower holds none back.
+/// Work that the lender gets only after its last loan cannot be evened out, so a borrower's outbox for it
+/// does not wait to fill.
 pub(super) fn hurry(worker: &mut Worker) {
     worker.hurry(lender(worker));
 }
