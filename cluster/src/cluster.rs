@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use crate::heartbeat::{Heartbeat, Pulse};
 use crate::placement::Seat;
-use crate::rank::{Rank, SharedTransport};
+use crate::rank::{Inbox, Rank, SharedTransport};
 use crate::transport::{InProcess, Parity, Transport};
 use crate::{Launch, LaunchError, Placement, ProgressBoard, Worker};
 
@@ -93,7 +93,7 @@ impl Cluster {
         let rank = Arc::new(Rank {
             index: self.rank,
             ranks: self.ranks,
-            inboxes: (0..placement.threads).map(|_| Default::default()).collect(),
+            inboxes: (0..placement.threads).map(|_| Inbox::new(placement.threads).into()).collect(),
             batches: Default::default(),
             transport: self.transport.clone(),
             crowded: placement.crowded,

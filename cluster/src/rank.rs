@@ -4,6 +4,7 @@
 //! rank, one section after another, then the length of each section, and the sender's tally if it is its last.
 //! An aside ends in the thread that it is for.
 
+use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread::Thread;
@@ -23,8 +24,9 @@ pub(crate) fn add(one: Tally, other: Tally) -> Tally {
     std::array::from_fn(|index| one[index].wrapping_add(other[index]))
 }
 
-/// An inbox with more parcels than this makes its senders wait.
-const INBOX_LIMIT: usize = 48;
+/// An inbox with more parcels than its limit makes its senders wait. It may have one for so much of its thread's budget.
+const INBOX_LIMIT: RangeInclusive<usize> = 8..=48;
+const BUDGET_A_PARCEL: usize = 1 << 20;
 
 pub(crate) struct Parcel {
     pub words: Vec<u64>,
@@ -49,14 +51,22 @@ impl Kind {
     pub const ASIDE: u64 = 3;
 }
 
-#[derive(Default)]
 pub(crate) struct Inbox {
+    pub limit: usize,
     pub parcels: [SegQueue<Parcel>; 2],
     pub asides: [SegQueue<Vec<u64>>; 2],
     pub owner: OnceLock<Thread>,
 }
 
 impl Inbox {
+    /// For one of so many threads.
+    pub fn new(threads: usize) -> Self {
+        let share = statemill_storage::memory::budget().map_or(usize::MAX, |budget| budget.bytes / threads);
+        let limit = (share / BUDGET_A_PARCEL).clamp(*INBOX_LIMIT.start(), *INBOX_LIMIT.end());
+        let (parcels, asides, owner) = Default::default();
+        Self { limit, parcels, asides, owner }
+    }
+
     pub fn deliver(&self, parity: Parity, parcel: Parcel) {
         self.parcels[parity].push(parcel);
         self.wake();
@@ -74,7 +84,7 @@ impl Inbox {
     }
 
     pub fn is_full(&self, parity: Parity) -> bool {
-        self.parcels[parity].len() > INBOX_LIMIT
+        self.parcels[parity].len() > self.limit
     }
 }
 

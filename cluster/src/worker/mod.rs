@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use self::reporting::Traffic;
-use crate::rank::{Kind, Parcel, Rank, TALLY_WORDS, Tally, add};
+use crate::rank::{Inbox, Kind, Parcel, Rank, TALLY_WORDS, Tally, add};
 use crate::relay::Relay;
 use crate::transport::{Message, Parity};
 use crate::waiting::Waiting;
@@ -23,7 +23,6 @@ const LEAST_MESSAGE_WORDS: usize = 512;
 const BATCH_WORDS: std::ops::RangeInclusive<usize> = 16..=4096;
 /// A worker with more messages than this under way waits.
 const UNDER_WAY_LIMIT: usize = 48;
-const SPARE_LIMIT: usize = 64;
 const ABANDONING: usize = TALLY_WORDS - 1;
 
 /// Workers are numbered rank by rank.
@@ -46,6 +45,8 @@ pub struct Worker {
     outboxes: Vec<Vec<u64>>,
     batch_words: usize,
     spare: Vec<Vec<u64>>,
+    /// A little more than a full inbox leaves.
+    spare_limit: usize,
     /// Threads of this rank whose inbox this worker has filled.
     crowded_threads: Vec<usize>,
     under_way: usize,
@@ -74,6 +75,7 @@ impl Worker {
             is_relayed: rank.ranks > 1 && count > 2,
             relay: Relay::new(rank.index, rank.ranks, rank.threads()),
             sent_batches: vec![0; rank.ranks],
+            spare_limit: rank.inboxes[thread].limit * 4 / 3,
             rank,
             thread,
             outboxes: vec![Vec::new(); count],
@@ -96,7 +98,7 @@ impl Worker {
         let rank = Rank {
             index: 0,
             ranks: 1,
-            inboxes: vec![Default::default()],
+            inboxes: vec![Inbox::new(1).into()],
             batches: Default::default(),
             transport: None,
             crowded: false,
@@ -281,7 +283,7 @@ impl Worker {
                 if let Kind::Last(tally) = kind {
                     self.finished = (self.finished.0 + 1, add(self.finished.1, tally));
                 }
-                if self.spare.len() < SPARE_LIMIT {
+                if self.spare.len() < self.spare_limit {
                     self.spare.push(words);
                 }
             }
@@ -303,7 +305,7 @@ impl Worker {
                 self.under_way = transport.under_way(self.thread, &mut self.spare);
                 let gone: usize = self.spare[before..].iter().map(Vec::capacity).sum();
                 self.under_way_words = if self.under_way == 0 { 0 } else { self.under_way_words.saturating_sub(gone) };
-                self.spare.truncate(SPARE_LIMIT);
+                self.spare.truncate(self.spare_limit);
             }
             self.rank.collect(&mut **transport, self.parity, &mut self.spare);
         }

@@ -1,5 +1,6 @@
 //! A Bloom filter with all bits of a hash in one cache line (Putze, Sanders and Singler). It only saves looking.
 
+use crate::memory::HUGE_PAGE;
 use crate::{HugeVec, hash_state, prefetch};
 
 const LINE_WORDS: usize = 8;
@@ -11,7 +12,9 @@ pub(super) struct Filter {
 }
 
 impl Filter {
+    /// Of at most so many bytes, though all but a small one takes whole huge pages.
     pub fn new(bytes: usize) -> Self {
+        let bytes = (bytes / HUGE_PAGE * HUGE_PAGE).max(bytes.min(HUGE_PAGE / 2));
         Self { lines: HugeVec::zeros((bytes / size_of::<[u64; LINE_WORDS]>()).clamp(1, u32::MAX as usize)) }
     }
 

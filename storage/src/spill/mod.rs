@@ -46,6 +46,8 @@ const KEPT_PART: usize = 16;
 /// processor's caches.
 const SMALL_WINDOW_BYTES: usize = 1 << 21;
 const SMALL_WINDOW_PART: usize = 4;
+/// The filter gives way to the buffers of long states, but keeps this fraction of the memory.
+const LEAST_FILTER_PART: usize = 16;
 
 pub struct SpilledSet {
     log: StateLog,
@@ -85,14 +87,15 @@ impl SpilledSet {
             log.push(&state);
         }
         drop(table);
-        let window_bytes = Self::window_bytes(memory);
+        let (window_bytes, runs) = (Self::window_bytes(memory), Runs::new(scratch, tag_words > 0, memory));
+        let filter_bytes = (memory - window_bytes).saturating_sub(runs.buffer_bytes(state.len()));
         let mut set = Self {
             log,
-            runs: Runs::new(scratch, tag_words > 0),
+            runs,
             flushed: 0,
             recent: Recent::default(),
             finds: Finds::default(),
-            filter: Filter::new(memory - window_bytes),
+            filter: Filter::new(filter_bytes.max(memory / LEAST_FILTER_PART)),
             window: new_window(state.len()),
             sifted: 0,
             window_bytes,
@@ -104,7 +107,7 @@ impl SpilledSet {
         set
     }
 
-    /// The part of `memory` that holds arrivals and recent states. The rest is the filter.
+    /// The part of `memory` that holds arrivals and recent states. The rest is for the filter and for buffers.
     pub fn window_bytes(memory: usize) -> usize {
         memory / 3
     }

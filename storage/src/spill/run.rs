@@ -1,6 +1,7 @@
 //! Sorted runs of states on disk, no state in two of them. The first state of each block stays in memory, so seeking a
 //! batch reads only the blocks that could hold one of it. Merging keeps the runs few.
 
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use super::blocks::{Blocks, Span};
@@ -13,8 +14,10 @@ use crate::{Width, with_width};
 
 /// Shorter blocks are quicker to seek in, but compress worse and have more first states.
 const BLOCK_STATES: usize = if cfg!(test) { 8 } else { 512 };
-/// Blocks of long states hold fewer.
-const BLOCK_WORDS: usize = 1 << 15;
+/// Blocks of long states hold fewer, and the fewer the less memory there is.
+const BLOCK_WORDS: RangeInclusive<usize> = if cfg!(test) { 1 << 4..=1 << 7 } else { 1 << 13..=1 << 15 };
+/// A set's buffers take about as much as so many blocks, most of it in a merge. They may have half of its memory.
+const HELD_BLOCKS: usize = 32;
 /// A run is merged with all later ones when they weigh as much as it does, and that merges at least this many.
 const LEAST_MERGED: usize = 3;
 /// zstd takes several times as long as all else in seeking, so it is used only if two states take more bytes than this.
@@ -30,6 +33,7 @@ struct Run {
     first_states: Vec<u64>,
     dictionary: Dictionary,
     words: usize,
+    states: usize,
     /// How many additions it stands for. Unlike its length, that is the same at all workers, so they merge together.
     weight: u64,
 }
@@ -46,6 +50,7 @@ impl Run {
         let state_bytes = coder.encode(records, shape, &self.dictionary);
         self.blocks.append(&coder.bytes, 2 * state_bytes > PLAIN_PAIR_BYTES * (records.len() / shape.stride()));
         self.first_states.extend_from_slice(&records[..shape.words]);
+        self.states += records.len() / shape.stride();
     }
 
     fn close(&mut self) {
@@ -86,12 +91,8 @@ fn sample_step(blocks: usize) -> usize {
     blocks.div_ceil(MOST_STRETCHES).max(SAMPLE_STEP)
 }
 
-fn stretch_words(shape: Shape) -> usize {
-    (block_words(shape) / shape.stride() / STRETCH_PART).max(2) * shape.stride()
-}
-
-fn block_words(shape: Shape) -> usize {
-    (BLOCK_WORDS / shape.words).clamp(2, BLOCK_STATES) * shape.stride()
+fn stretch_words(shape: Shape, block_words: usize) -> usize {
+    (block_words / shape.stride() / STRETCH_PART).max(2) * shape.stride()
 }
 
 pub(super) struct Runs {
@@ -99,6 +100,7 @@ pub(super) struct Runs {
     /// From the oldest to the newest.
     runs: Vec<Run>,
     is_numbered: bool,
+    memory: usize,
     coder: Coder,
     /// The blocks in which states are being sought, and the records of one.
     span: Span,
@@ -106,11 +108,13 @@ pub(super) struct Runs {
 }
 
 impl Runs {
-    pub fn new(scratch: Rc<Scratch>, is_numbered: bool) -> Self {
+    /// For a set that has so much `memory` in all.
+    pub fn new(scratch: Rc<Scratch>, is_numbered: bool, memory: usize) -> Self {
         Self {
             scratch,
             runs: Vec::new(),
             is_numbered,
+            memory,
             coder: Coder::default(),
             span: Span::default(),
             block: Vec::new(),
@@ -118,23 +122,37 @@ impl Runs {
     }
 
     pub fn empty_like(&self) -> Self {
-        Self::new(self.scratch.clone(), self.is_numbered)
+        Self::new(self.scratch.clone(), self.is_numbered, self.memory)
     }
 
     fn shape(&self, words: usize) -> Shape {
         Shape { words, is_numbered: self.is_numbered }
     }
 
+    /// For a run of so many states. Blocks are not made so short that their first states would take more than that saves.
+    fn block_words(&self, shape: Shape, states: usize) -> usize {
+        let (affordable, balanced) =
+            (self.memory / 2 / HELD_BLOCKS / size_of::<u64>(), (states / HELD_BLOCKS).isqrt() * shape.words);
+        let words = affordable.max(balanced).clamp(*BLOCK_WORDS.start(), *BLOCK_WORDS.end());
+        (words / shape.words).clamp(2, BLOCK_STATES) * shape.stride()
+    }
+
+    /// About what the set's buffers take, for states of so many words.
+    pub fn buffer_bytes(&self, words: usize) -> usize {
+        HELD_BLOCKS * self.block_words(self.shape(words), 0) * size_of::<u64>()
+    }
+
     fn new_run(&self, words: usize, weight: u64, sample: Sample) -> Run {
         let (blocks, dictionary) = (Blocks::new(&self.scratch), sample.into_dictionary());
-        Run { blocks, first_states: Vec::new(), dictionary, words, weight }
+        Run { blocks, first_states: Vec::new(), dictionary, words, states: 0, weight }
     }
 
     pub fn add_sorted(&mut self, records: &[u64], words: usize) {
         let (shape, mut sample) = (self.shape(words), Sample::new(words));
-        let blocks = records.chunks(block_words(shape));
+        let block_words = self.block_words(shape, records.len() / shape.stride());
+        let blocks = records.chunks(block_words);
         for block in blocks.clone().step_by(sample_step(blocks.len())) {
-            sample.add(&block[..block.len().min(stretch_words(shape))], shape.stride());
+            sample.add(&block[..block.len().min(stretch_words(shape, block_words))], shape.stride());
         }
         let mut run = self.new_run(words, 1, sample);
         blocks.for_each(|block| run.append(block, shape, &mut self.coder));
@@ -162,16 +180,17 @@ impl Runs {
     fn merge_from(&mut self, first: usize) {
         if let [_, .., newest] = &self.runs[first..] {
             let (shape, inputs) = (self.shape(newest.words), self.runs.split_off(first));
-            let sample = self.sample_merged(&inputs, shape);
+            let block_words = self.block_words(shape, inputs.iter().map(|run| run.states).sum());
+            let sample = self.sample_merged(&inputs, shape, stretch_words(shape, block_words));
             let mut merged = self.new_run(shape.words, inputs.iter().map(|run| run.weight).sum(), sample);
-            with_width!(shape.stride(), |stride| self.merge(stride, inputs, &mut merged));
+            with_width!(shape.stride(), |stride| self.merge(stride, inputs, block_words, &mut merged));
             merged.close();
             self.runs.push(merged);
         }
     }
 
     /// Stretches of what merging will give: the states of all inputs that follow the first of some block.
-    fn sample_merged(&mut self, inputs: &[Run], shape: Shape) -> Sample {
+    fn sample_merged(&mut self, inputs: &[Run], shape: Shape, stretch_words: usize) -> Sample {
         let (mut sample, mut stretch, stride) = (Sample::new(shape.words), Vec::new(), shape.stride());
         let starts = inputs.iter().flat_map(|run| (0..run.blocks.len()).map(|block| run.first_state(block)));
         for start in starts.step_by(sample_step(inputs.iter().map(|run| run.blocks.len()).sum())) {
@@ -181,22 +200,22 @@ impl Runs {
                 run.blocks.read(block..block + 1, &mut self.span);
                 let length = run.decode(&self.span, block, (shape, &mut self.coder, &mut self.block), None);
                 let later = self.block[..length].chunks_exact(stride).skip_while(|record| is_less(record, start));
-                stretch.extend(later.flatten().take(stretch_words(shape)));
+                stretch.extend(later.flatten().take(stretch_words));
             }
             sort_records(&mut stretch, stride);
-            sample.add(&stretch[..stretch.len().min(stretch_words(shape))], stride);
+            sample.add(&stretch[..stretch.len().min(stretch_words)], stride);
         }
         sample
     }
 
     /// No two records have the same state, so they can be compared whole.
-    fn merge(&mut self, stride: impl Width, inputs: Vec<Run>, merged: &mut Run) {
+    fn merge(&mut self, stride: impl Width, inputs: Vec<Run>, block_words: usize, merged: &mut Run) {
         let (shape, stride) = (self.shape(merged.words), stride.words());
         let mut inputs: Vec<_> = inputs
             .into_iter()
             .map(|run| Input { run, span: Span::default(), block: 0, records: Vec::new(), at: 0 })
             .collect();
-        let (mut block, mut filled) = (vec![0; block_words(shape)], 0);
+        let (mut block, mut filled) = (vec![0; block_words], 0);
         loop {
             inputs.retain_mut(|input| input.refill(shape, &mut self.coder));
             if inputs.is_empty() {
@@ -293,12 +312,16 @@ impl Input {
     /// Whether it has another record.
     fn refill(&mut self, shape: Shape, coder: &mut Coder) -> bool {
         if self.at == self.records.len() && self.block < self.run.blocks.len() {
-            if self.block == self.span.blocks.end {
+            if self.span.blocks.is_empty() {
                 self.run.blocks.consume(self.block, &mut self.span);
             }
             let length = self.run.decode(&self.span, self.block, (shape, coder, &mut self.records), None);
             self.records.truncate(length);
             (self.block, self.at) = (self.block + 1, 0);
+            // With long states it is as large as the records.
+            if self.block == self.span.blocks.end {
+                self.span = Span::default();
+            }
         }
         self.at < self.records.len()
     }
