@@ -5,7 +5,8 @@ Times are from launch to exit, so Statemill's include compiling the model and st
 out. SPIN runs once. Two separate jobs side by side show how much a second core can give at all.
 
 The layouts take turns, so that a noisy machine slows them alike, and in a new order each time: in a virtual machine,
-memory that the run before has just freed is much quicker to touch. The plot needs matplotlib.
+memory that the run before has just freed is much quicker to touch. The models take turns too, or a noisy half minute
+would spoil all the runs of a small one. The plot needs matplotlib.
 """
 
 import tempfile
@@ -27,27 +28,35 @@ def side_by_side(statemill: Statemill, model: Path) -> float:
         return 1 / sum(pool.map(lambda _: 1 / statemill.once("explore", model).seconds, range(2)))
 
 
-def ratios(statemill: Statemill, model: Path, verifier: Verifier) -> list[float]:
-    spin = verifier.search()
-    jobs: list[list[Job]] = [[] for _ in LAYOUTS]
-    pairs = []
-    shuffler = Random(model.name)
-    for _ in range(statemill.repeats):
-        for turn in shuffler.sample(range(len(LAYOUTS) + 1), k=len(LAYOUTS) + 1):
+class Series:
+    """The runs of one model."""
+
+    def __init__(self, model: Path, verifier: Verifier) -> None:
+        self.model, self.verifier, self.spin = model, verifier, verifier.search()
+        self.jobs: list[list[Job]] = [[] for _ in LAYOUTS]
+        self.pairs: list[float] = []
+        self.shuffler = Random(model.name)
+
+    def run_each_layout(self, statemill: Statemill) -> None:
+        for turn in self.shuffler.sample(range(len(LAYOUTS) + 1), k=len(LAYOUTS) + 1):
             if turn == len(LAYOUTS):
-                pairs.append(side_by_side(statemill, model))
+                self.pairs.append(side_by_side(statemill, self.model))
                 continue
             ranks, threads = LAYOUTS[turn]
-            jobs[turn].append(statemill.once("explore", model, ranks=ranks, threads=threads))
-            if not verifier.agrees(jobs[turn][-1].record["states"]):
-                raise SystemExit(f"{model}: SPIN finds {verifier.states:.0f} states, and Statemill does not")
-    first, times = jobs[0][0], [[job.seconds for job in runs] for runs in jobs]
-    states = first.record["states"]
-    alone, two_threads, two_ranks = map(median, times)
-    row = [spin.seconds / alone, alone / two_threads, alone / two_ranks, alone / median(pairs)]
-    row += [first.peaks[0] / states, spin.peak_bytes / states]
-    print_row(model.stem, states, spin.seconds, alone, *row)
-    return row
+            job = statemill.once("explore", self.model, ranks=ranks, threads=threads)
+            if not self.verifier.agrees(job.record["states"]):
+                raise SystemExit(f"{self.model}: SPIN finds {self.verifier.states:.0f} states, and Statemill does not")
+            self.jobs[turn].append(job)
+
+    def report(self) -> list[float]:
+        """Prints its row, and gives the ratios."""
+        first, spin = self.jobs[0][0], self.spin
+        states = first.record["states"]
+        alone, two_threads, two_ranks = (median(job.seconds for job in runs) for runs in self.jobs)
+        row = [spin.seconds / alone, alone / two_threads, alone / two_ranks, alone / median(self.pairs)]
+        row += [first.peaks[0] / states, spin.peak_bytes / states]
+        print_row(self.model.stem, states, spin.seconds, alone, *row)
+        return row
 
 
 def plot(rows: dict[str, list[float]], path: Path) -> None:
@@ -78,7 +87,11 @@ def main() -> None:
         folders = [Path(folder, str(number)) for number in range(len(options.models))]
         with ThreadPoolExecutor(2) as pool:
             verifiers = list(pool.map(Verifier.build, options.models, folders))
-        rows = [ratios(statemill, *pair) for pair in zip(options.models, verifiers, strict=True)]
+        all_series = list(map(Series, options.models, verifiers))
+    for _ in range(statemill.repeats):
+        for series in all_series:
+            series.run_each_layout(statemill)
+    rows = [series.report() for series in all_series]
     means = list(map(geometric_mean, zip(*rows, strict=True)))
     print_row("geometric mean", "", "", "", *means)
     if options.plot:
