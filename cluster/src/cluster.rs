@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use crate::heartbeat::{Heartbeat, Pulse};
 use crate::placement::Seat;
 use crate::rank::{Inbox, Rank, SharedTransport};
+use crate::shelves::Shelves;
 use crate::transport::{InProcess, Parity, Transport};
 use crate::{Launch, LaunchError, Placement, ProgressBoard, Worker};
 
@@ -19,10 +20,14 @@ const STACK_BYTES: usize = 256 << 20;
 /// Ranks and threads that, between them, take every path of the exchange.
 pub const TEST_LAYOUTS: [(usize, usize); 4] = [(1, 1), (1, 2), (3, 1), (2, 2)];
 
+/// With three ranks, a test has both neighbours and strangers.
+const SIMULATED_NODE_RANKS: usize = 2;
+
 pub struct Cluster {
     rank: usize,
     ranks: usize,
     transport: Option<SharedTransport>,
+    shelves: Arc<Shelves>,
     heartbeat: Option<Heartbeat>,
     parity: Parity,
     failed: Arc<AtomicBool>,
@@ -56,7 +61,8 @@ impl Cluster {
 
     fn new(rank: usize, ranks: usize, transport: Option<Box<dyn Transport>>) -> Self {
         let transport = transport.map(|transport| Arc::new(Mutex::new(transport)));
-        Self { rank, ranks, transport, heartbeat: None, parity: 0, failed: Arc::default(), progress: Arc::default() }
+        let (shelves, failed, progress) = Default::default();
+        Self { rank, ranks, transport, shelves, heartbeat: None, parity: 0, failed, progress }
     }
 
     pub fn rank(&self) -> usize {
@@ -73,8 +79,19 @@ impl Cluster {
     }
 
     /// Agrees with the other ranks on a number of threads: the one wanted, or as many as each has cores of its own.
+    /// From then on, the ranks of a node pass batches through shared memory.
     pub fn place(&mut self, wanted_threads: Option<usize>) -> Placement {
-        Placement::plan(&self.all_gather(&Seat::of_this_process()), self.rank, wanted_threads)
+        let seats = self.all_gather(&Seat::of_this_process());
+        self.share_memory(&Vec::from_iter(seats.iter().map(|seat| &seat.host)));
+        Placement::plan(&seats, self.rank, wanted_threads)
+    }
+
+    /// Collective, given the node of each rank.
+    fn share_memory(&mut self, nodes: &[impl PartialEq]) {
+        if self.ranks > 1 {
+            let node = Vec::from_iter((0..self.ranks).filter(|&rank| nodes[rank] == nodes[self.rank]));
+            self.shelves = Arc::new(Shelves::connect(self.rank, &node, |address| self.all_gather(address)));
+        }
     }
 
     /// The first rank's value, on every rank.
@@ -96,6 +113,7 @@ impl Cluster {
             inboxes: (0..placement.threads).map(|_| Inbox::new(placement.threads).into()).collect(),
             batches: Default::default(),
             transport: self.transport.clone(),
+            shelves: self.shelves.clone(),
             crowded: placement.crowded,
             failed: self.failed.clone(),
             progress: self.progress.clone(),
@@ -133,12 +151,16 @@ pub fn simulate<T: Send>(ranks: usize, threads: usize, program: impl Fn(&mut Wor
     let failed = Arc::<AtomicBool>::default();
     let run_rank = |(rank, transport): (usize, InProcess)| {
         let mut cluster = Cluster { failed: failed.clone(), ..Cluster::new(rank, ranks, Some(Box::new(transport))) };
+        cluster.share_memory(&Vec::from_iter((0..ranks).map(|rank| rank / SIMULATED_NODE_RANKS)));
         cluster.run(&Placement { threads, crowded: true, warning: None }, &program)
     };
     in_threads(InProcess::connect(ranks).enumerate(), run_rank).into_iter().flatten().collect()
 }
 
-fn in_threads<Input: Send, T: Send>(inputs: impl Iterator<Item = Input>, work: impl Fn(Input) -> T + Sync) -> Vec<T> {
+pub(crate) fn in_threads<Input: Send, T: Send>(
+    inputs: impl Iterator<Item = Input>,
+    work: impl Fn(Input) -> T + Sync,
+) -> Vec<T> {
     std::thread::scope(|scope| {
         let work = &work;
         let start =

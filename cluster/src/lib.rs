@@ -28,6 +28,7 @@ mod placement;
 mod progress;
 mod rank;
 mod relay;
+mod shelves;
 mod transport;
 mod trays;
 mod waiting;

@@ -12,7 +12,7 @@ pub fn host_name() -> String {
 /// Where one rank runs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Seat {
-    host: String,
+    pub host: String,
     /// The cores it is bound to.
     cores: Vec<usize>,
     /// How many it can keep busy, which a control group's quota may make fewer.

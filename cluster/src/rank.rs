@@ -2,7 +2,7 @@
 //!
 //! The last word of a message between ranks tells its [`Kind`]. A batch is the records for each thread of the receiving
 //! rank, one section after another, then the length of each section, and the sender's tally if it is its last.
-//! An aside ends in the thread that it is for.
+//! An aside ends in the thread that it is for, and so does the ticket for a batch on the [shelves](crate::shelves).
 
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -14,6 +14,7 @@ use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 
 use crate::ProgressBoard;
+use crate::shelves::Shelves;
 use crate::transport::{Parity, Transport};
 
 /// The caller's four, and how many workers abandon their work.
@@ -38,6 +39,8 @@ pub(crate) enum Kind {
     Records,
     /// A sender's last records of the superstep.
     Last(Tally),
+    /// The ticket for records on the shelves.
+    Ticket,
     /// From another thread, for the relay.
     Packets,
     /// From another rank's relay.
@@ -49,6 +52,7 @@ impl Kind {
     const LAST: u64 = 1;
     pub const STAGE: u64 = 2;
     pub const ASIDE: u64 = 3;
+    pub const TICKET: u64 = 4;
 }
 
 pub(crate) struct Inbox {
@@ -97,6 +101,7 @@ pub(crate) struct Rank {
     /// For each parity, how many batches and asides from other ranks are in the inboxes. The relay takes it back to 0.
     pub batches: CachePadded<[AtomicUsize; 2]>,
     pub transport: Option<SharedTransport>,
+    pub shelves: Arc<Shelves>,
     /// Whether workers outnumber cores, so that spinning would keep another from running.
     pub crowded: bool,
     /// Set when a worker of this process has panicked, so that the others stop waiting for it.
@@ -143,6 +148,11 @@ impl Rank {
                 Some(Kind::ASIDE) => {
                     let thread = words.pop().expect("an aside has an address") as usize;
                     self.inboxes[thread].deliver_aside(parity, words);
+                    self.batches[parity].fetch_add(1, Ordering::Release);
+                }
+                Some(Kind::TICKET) => {
+                    let thread = words.pop().expect("a ticket has an address") as usize;
+                    self.inboxes[thread].deliver(parity, Parcel { words, kind: Kind::Ticket });
                     self.batches[parity].fetch_add(1, Ordering::Release);
                 }
                 _ => {

@@ -61,6 +61,37 @@ fn records_arrive_whole_and_in_order() {
 }
 
 #[test]
+fn long_records_keep_their_place_among_short_ones() {
+    for (ranks, threads) in TEST_LAYOUTS.into_iter().chain([(2, 1)]) {
+        simulate(ranks, threads, |worker| {
+            let record = |from: u32, number: u64| {
+                let mut random = fastrand::Rng::with_seed(number << 8 | u64::from(from));
+                let length = [1, 300, 1000, 4000, 13_000][random.usize(..5)];
+                Vec::from_iter([from.into(), length].into_iter().chain(number..number + length))
+            };
+            let (me, mut counts) = (worker.id().0, vec![0; worker.count()]);
+            let mut receive = |mut batch: &[u64]| {
+                while let [from, length, ..] = *batch {
+                    assert!(
+                        batch.split_off(..2 + length as usize).unwrap() == record(from as u32, counts[from as usize])
+                    );
+                    counts[from as usize] += 1;
+                }
+            };
+            for (number, to) in (0..200).flat_map(|number| (0..ranks * threads).map(move |to| (number, to as u32))) {
+                match record(me, number) {
+                    short if short.len() < 9 => worker.send(WorkerId(to), &short),
+                    long => worker.send_long(WorkerId(to), &long[..2], &long[2..]),
+                }
+                worker.poll(&mut receive);
+            }
+            worker.finish([], receive);
+            assert_eq!(counts, vec![200; worker.count()]);
+        });
+    }
+}
+
+#[test]
 fn asides_arrive_in_order_and_within_their_superstep() {
     for (ranks, threads) in TEST_LAYOUTS.into_iter().chain([(2, 1), (9, 2)]) {
         simulate(ranks, threads, |worker| {

@@ -40,6 +40,15 @@ fn every_word_arrives() {
 }
 
 #[test]
+fn each_rank_has_a_shelf_at_every_other() {
+    assert_job_exits_with(0, |mut cluster| {
+        cluster.place(None);
+        assert_eq!(std::fs::read_to_string("/proc/self/maps").unwrap().matches("/memfd:statemill-").count(), RANKS);
+        cluster.leave();
+    });
+}
+
+#[test]
 fn a_rank_is_heard_while_it_sends_nothing() {
     assert_job_exits_with(0, |cluster| {
         let pulse = cluster.pulse().unwrap();

@@ -6,6 +6,7 @@
 mod asides;
 mod relaying;
 mod reporting;
+mod shelving;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -101,6 +102,7 @@ impl Worker {
             inboxes: vec![Inbox::new(1).into()],
             batches: Default::default(),
             transport: None,
+            shelves: Arc::default(),
             crowded: false,
             failed: self.rank.failed.clone(),
             progress: self.rank.progress.clone(),
@@ -149,15 +151,14 @@ impl Worker {
         let outbox = &mut self.outboxes[to.index()];
         append(outbox);
         if outbox.len() >= self.batch_words {
-            self.flush(to.index(), None);
+            self.dispatch(to.index());
         }
     }
 
-    /// Lets the records for another worker leave now, and not once they fill a batch. In another rank, those for its
-    /// fellow threads go with them.
+    /// Lets the records for another worker leave now, and not once they fill a batch.
     pub fn hurry(&mut self, to: WorkerId) {
         if !self.outboxes[to.index()].is_empty() {
-            self.flush(to.index(), None);
+            self.dispatch(to.index());
         }
     }
 
@@ -209,6 +210,14 @@ impl Worker {
             self.abandon();
         }
         std::array::from_fn(|index| own[index].wrapping_add(others[index]))
+    }
+
+    /// Lets an outbox leave in the middle of a superstep.
+    #[cold]
+    fn dispatch(&mut self, to: usize) {
+        if !self.shelve(to, [&[], &[]]) {
+            self.flush(to, None);
+        }
     }
 
     /// Hands over the outbox for a worker of this rank, or all outboxes for another rank.
@@ -277,6 +286,7 @@ impl Worker {
                 match kind {
                     Kind::Packets => self.relay.packets.extend_from_slice(&words),
                     Kind::Stage => self.relay.arrive(&words),
+                    Kind::Ticket => self.rank.shelves.redeem(words[0], &mut *receive),
                     _ if words.is_empty() => {}
                     _ => receive(&words),
                 }

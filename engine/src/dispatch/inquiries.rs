@@ -75,10 +75,7 @@ impl Inquiries {
         for to in worker.all().filter(|&to| to != me) {
             let states = bundle.tray(to, self.words);
             if !states.is_empty() {
-                worker.send_with(to, |outbox| {
-                    outbox.extend([join(me.0, states.len() / self.words), join(serial, to.index())]);
-                    outbox.extend_from_slice(states);
-                });
+                worker.send_long(to, &[join(me.0, states.len() / self.words), join(serial, to.index())], states);
                 bundle.unanswered += 1;
             }
         }
