@@ -57,7 +57,13 @@ def run(command: Sequence[object], folder: Path | None = None, statuses: Sequenc
             words, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log
         ) as child:
             assert child.stdout
-            output = child.stdout.read().decode(errors="replace")
+            try:
+                output = child.stdout.read().decode(errors="replace")
+            except KeyboardInterrupt:
+                # The signal may have come to this script alone.
+                child.terminate()
+                child.communicate()
+                raise
             _, status, usage = os.wait4(child.pid, 0)
             child.returncode = os.waitstatus_to_exitcode(status)
         seconds = time.perf_counter() - started

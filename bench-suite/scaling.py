@@ -8,6 +8,7 @@ import math
 import re
 import shlex
 import shutil
+import signal
 import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
@@ -237,6 +238,8 @@ def main() -> None:
     if missing:
         say(f"not on PATH: {', '.join(peer.program for peer in missing)}")
     study = Study(options, peers)
+    # As a scheduler sends at the time limit.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         for trial in planned:
             study.run(trial)

@@ -72,6 +72,17 @@ class Scaling(unittest.TestCase):
         expected |= {"prom2lts-dist": (f"'{odd_name}", "False"), "storm": ("retries.pm", "True")}
         self.assertEqual(peers, expected, done.stderr)
 
+    def test_a_terminated_study_ends_its_run_and_keeps_what_it_has(self) -> None:
+        # Its second run terminates the study, and goes on until it is told to stop.
+        waiting = "trap 'touch stopped; exit' TERM; sleep 0.2; kill $PPID; for _ in $(seq 300); do sleep 0.1; done"
+        self.install("launch", f'shift; [ -e begun ] || {{ touch begun; exec "$@"; }}; {waiting}')
+        self.write("m.pml", COUNTER)
+        done, rows = self.study("m.pml", "-D", "N=7", "--ranks", "1", "--launcher", "launch", "--no-peers")
+        self.assertEqual((done.returncode, done.stderr.splitlines()[-1]), (1, "INTERRUPTED: the study is not whole"))
+        self.assertEqual([row["states"] for row in rows], ["7"])
+        self.assertEqual(sorted(os.listdir(self.folder / "out")), ["runs.csv", "strong", "strong.html"])
+        self.assertTrue((self.folder / "stopped").exists())
+
     def test_weak_scaling_grows_the_model_and_keeps_each_record(self) -> None:
         options = "--scaling weak --own layers --jobs whole --states-a-worker 1000 --ranks 1 2 --threads 2"
         done, rows = self.study(*options.split())
