@@ -9,9 +9,9 @@ use statemill_checkpoint::{Checkpoints, Fit, Halt, NamedRows};
 use statemill_cluster::Worker;
 use statemill_graph::Graph;
 use statemill_graph::search::Key;
+use statemill_storage::WORD_BITS;
 
 const SECTION: &str = "formula";
-const BITS: usize = u64::BITS as usize;
 
 pub(crate) struct Journal<'a> {
     pub checkpoints: RefCell<&'a mut Checkpoints>,
@@ -74,7 +74,9 @@ impl<'a> Journal<'a> {
         let rows: Vec<_> = saved.iter().map(|description| &description.rows).collect();
         let names = (0..self.graph.len() as u32).map(|state| name(statemill_graph::LocalId(state)));
         let fit = NamedRows::read(worker, &checkpoints, &rows, names, |state, row| {
-            sets.iter_mut().enumerate().for_each(|(at, set)| set.set(state, row[at / BITS] >> (at % BITS) & 1 == 1));
+            sets.iter_mut()
+                .enumerate()
+                .for_each(|(at, set)| set.set(state, row[at / WORD_BITS] >> (at % WORD_BITS) & 1 == 1));
         })?;
         if fit != Fit::Exact {
             checkpoints.log(worker, "states cannot be told apart by their names, so this formula starts afresh");
@@ -90,12 +92,12 @@ impl<'a> Journal<'a> {
         let members = worker.sum([sets.iter().map(|set| set.count_ones(..) as u64).sum()]);
         checkpoints.note("fixpoints", &(&*self.formula.borrow(), sets.len(), members));
         let fill = |state: usize, row: &mut [u64]| {
-            for (word, sets) in row.iter_mut().zip(sets.chunks(BITS)) {
+            for (word, sets) in row.iter_mut().zip(sets.chunks(WORD_BITS)) {
                 *word = sets.iter().rev().fold(0, |bits, set| bits << 1 | u64::from(set[state]));
             }
         };
         checkpoints.save(worker, SECTION, |draft| {
-            let rows = NamedRows::write(draft, self.graph.states().map(name), sets.len().div_ceil(BITS), fill)?;
+            let rows = NamedRows::write(draft, self.graph.states().map(name), sets.len().div_ceil(WORD_BITS), fill)?;
             let steps = kept.iter().map(|(step, sets)| (step.clone(), sets.len())).collect();
             Ok(Description { formula: self.formula.borrow().clone(), steps, rows })
         })?;
