@@ -21,6 +21,7 @@ BUILT = ROOT / "target/release/statemill"
 MPIRUN = "mpirun -n"
 # After a rank's status 1, as for a violated property, Open MPI would sleep for seconds that count as the run's.
 ENVIRONMENT = {f"{prefix}_MCA_odls_base_sigkill_timeout": "0" for prefix in ("OMPI", "PRTE")}
+GRACE_SECONDS = 3
 
 Item = TypeVar("Item")
 
@@ -46,6 +47,16 @@ class Run:
         return Failure("\n".join([f"status {self.status}: {cause or 'no output'}", *filter(None, details)]))
 
 
+def end(child: subprocess.Popen[bytes]) -> None:
+    """It has most likely had this script's signal too, and at a second one `mpirun` leaves its files behind."""
+    for insist in (child.terminate, child.kill):
+        try:
+            child.communicate(timeout=GRACE_SECONDS)
+            return
+        except subprocess.TimeoutExpired:
+            insist()
+
+
 def run(command: Sequence[object], folder: Path | None = None, statuses: Sequence[int] = (0,)) -> Run:
     """The time is from launch to exit. The peak is that of the largest single process."""
     words, environment = [str(word) for word in command], ENVIRONMENT | dict(os.environ)
@@ -60,9 +71,7 @@ def run(command: Sequence[object], folder: Path | None = None, statuses: Sequenc
             try:
                 output = child.stdout.read().decode(errors="replace")
             except KeyboardInterrupt:
-                # The signal may have come to this script alone.
-                child.terminate()
-                child.communicate()
+                end(child)
                 raise
             _, status, usage = os.wait4(child.pid, 0)
             child.returncode = os.waitstatus_to_exitcode(status)

@@ -72,16 +72,22 @@ class Scaling(unittest.TestCase):
         expected |= {"prom2lts-dist": (f"'{odd_name}", "False"), "storm": ("retries.pm", "True")}
         self.assertEqual(peers, expected, done.stderr)
 
-    def test_a_terminated_study_ends_its_run_and_keeps_what_it_has(self) -> None:
-        # Its second run terminates the study, and goes on until it is told to stop.
-        waiting = "trap 'touch stopped; exit' TERM; sleep 0.2; kill $PPID; for _ in $(seq 300); do sleep 0.1; done"
-        self.install("launch", f'shift; [ -e begun ] || {{ touch begun; exec "$@"; }}; {waiting}')
+    def terminate_study(self, ending: str) -> list[str]:
+        """Its second run terminates the study, and then does `ending`. Gives what that run has logged."""
+        terminating = "trap 'echo terminated >> log; exit' TERM; sleep 0.2; kill $PPID"
+        self.install("launch", f'shift; [ -e begun ] || {{ touch begun; exec "$@"; }}; {terminating}; {ending}')
         self.write("m.pml", COUNTER)
         done, rows = self.study("m.pml", "-D", "N=7", "--ranks", "1", "--launcher", "launch", "--no-peers")
         self.assertEqual((done.returncode, done.stderr.splitlines()[-1]), (1, "INTERRUPTED: the study is not whole"))
         self.assertEqual([row["states"] for row in rows], ["7"])
         self.assertEqual(sorted(os.listdir(self.folder / "out")), ["runs.csv", "strong", "strong.html"])
-        self.assertTrue((self.folder / "stopped").exists())
+        return (self.folder / "log").read_text().split()
+
+    def test_a_terminated_study_ends_a_run_that_goes_on(self) -> None:
+        self.assertEqual(self.terminate_study("for _ in $(seq 300); do sleep 0.1; done"), ["terminated"])
+
+    def test_a_terminated_study_lets_a_run_tidy_up(self) -> None:
+        self.assertEqual(self.terminate_study("sleep 0.3; echo tidied >> log"), ["tidied"])
 
     def test_weak_scaling_grows_the_model_and_keeps_each_record(self) -> None:
         options = "--scaling weak --own layers --jobs whole --states-a-worker 1000 --ranks 1 2 --threads 2"
