@@ -41,3 +41,17 @@ impl Filter {
         was_set
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::PAGE;
+
+    #[test]
+    fn whole_huge_pages_never_take_it_past_its_share() {
+        for bytes in (1..3 * HUGE_PAGE / PAGE).map(|pages| pages * PAGE) {
+            let mapped = Filter::new(bytes).lines.mapped_bytes();
+            assert!((bytes / 2..=bytes).contains(&mapped), "{mapped} of {bytes}");
+        }
+    }
+}
