@@ -39,11 +39,27 @@ fn every_word_arrives() {
     });
 }
 
+fn lies_on_shelves(words: &[u64]) -> bool {
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+    let start_of = |line: &str| usize::from_str_radix(line.split_once('-').unwrap().0, 16).unwrap();
+    maps.lines().rfind(|line| start_of(line) <= words.as_ptr().addr()).unwrap().contains("/memfd:statemill-")
+}
+
 #[test]
-fn each_rank_has_a_shelf_at_every_other() {
+fn long_batches_are_read_where_their_sender_has_left_them() {
     assert_job_exits_with(0, |mut cluster| {
-        cluster.place(None);
-        assert_eq!(std::fs::read_to_string("/proc/self/maps").unwrap().matches("/memfd:statemill-").count(), RANKS);
+        let placement = cluster.place(Some(1));
+        cluster.run(&placement, |worker| {
+            let (me, mut batches) = (worker.id(), Vec::new());
+            for to in worker.all().filter(|&to| to != me) {
+                worker.send(to, &[1; 5000]);
+                worker.send_long(to, &[2], &[2; 2999]);
+            }
+            worker.finish([], |words| batches.push((words[0], words.len(), lies_on_shelves(words))));
+            batches.sort();
+            let of_each = [(1, 5000, true), (2, 3000, true)];
+            assert_eq!(batches, of_each.map(|batch| [batch; RANKS - 1]).concat());
+        });
         cluster.leave();
     });
 }

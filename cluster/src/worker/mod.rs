@@ -243,11 +243,7 @@ impl Worker {
             self.post(to_rank, words);
         }
         if tally.is_none() {
-            if self.until_measuring == 0 {
-                self.traffic.peak_buffer_bytes = self.peak_buffer_bytes();
-                self.until_measuring = self.count();
-            }
-            self.until_measuring -= 1;
+            self.measure_buffers_if_due();
         }
     }
 

@@ -23,7 +23,16 @@ impl Worker {
         Traffic { waiting: self.waiting.total, peak_buffer_bytes: self.peak_buffer_bytes(), ..self.traffic }
     }
 
-    pub(super) fn peak_buffer_bytes(&self) -> u64 {
+    /// For each batch that leaves.
+    pub(super) fn measure_buffers_if_due(&mut self) {
+        if self.until_measuring == 0 {
+            self.traffic.peak_buffer_bytes = self.peak_buffer_bytes();
+            self.until_measuring = self.count();
+        }
+        self.until_measuring -= 1;
+    }
+
+    fn peak_buffer_bytes(&self) -> u64 {
         let held = self.outboxes.iter().chain(&self.spare).chain([&self.relay.packets]).map(Vec::capacity);
         let bytes = (held.sum::<usize>() + self.under_way_words) * size_of::<u64>() + size_of_val(&self.outboxes[..]);
         self.traffic.peak_buffer_bytes.max(bytes as u64)

@@ -23,6 +23,7 @@ impl Worker {
         words.extend([ticket, to_thread as u64, Kind::TICKET]);
         self.sent_batches[to_rank] += 1;
         self.post(to_rank, words);
+        self.measure_buffers_if_due();
         true
     }
 }
