@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use statemill_storage::threads::spawn_deep;
 
 use crate::heartbeat::{Heartbeat, Pulse};
 use crate::placement::Seat;
@@ -13,9 +14,6 @@ use crate::rank::{Inbox, Rank, SharedTransport};
 use crate::shelves::Shelves;
 use crate::transport::{InProcess, Parity, Transport};
 use crate::{Launch, LaunchError, Placement, ProgressBoard, Worker};
-
-/// Parsers, the compiler and compiled code recurse. Pages that are never touched cost nothing.
-const STACK_BYTES: usize = 256 << 20;
 
 /// Ranks and threads that, between them, take every path of the exchange.
 pub const TEST_LAYOUTS: [(usize, usize); 4] = [(1, 1), (1, 2), (3, 1), (2, 2)];
@@ -163,9 +161,7 @@ pub(crate) fn in_threads<Input: Send, T: Send>(
 ) -> Vec<T> {
     std::thread::scope(|scope| {
         let work = &work;
-        let start =
-            |input| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || work(input));
-        let threads: Vec<_> = inputs.map(|input| start(input).expect("the system allows another thread")).collect();
+        let threads: Vec<_> = inputs.map(|input| spawn_deep(scope, move || work(input))).collect();
         threads
             .into_iter()
             .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

@@ -45,7 +45,7 @@ impl Heartbeat {
         let mut ring = Ring { transport, next: (rank + 1) % ranks, beats: Arc::default(), has_farewell: false };
         let pulse = Pulse { rank: (rank + ranks - 1) % ranks, beats: Arc::downgrade(&ring.beats) };
         let (running, ended) = channel();
-        let thread = std::thread::spawn(move || {
+        let thread = statemill_storage::threads::spawn(move || {
             while ended.recv_timeout(PERIOD) == Err(RecvTimeoutError::Timeout) {
                 if ring.listen() {
                     ring.send(BEAT);

@@ -76,7 +76,7 @@ impl CheckpointOptions {
         let (interval, limit) = (is_first.then(|| self.interval()), self.time_limit);
         let terminate = flag_for(SIGTERM);
         let (watching, ended) = channel();
-        std::thread::spawn(move || {
+        statemill_storage::threads::spawn(move || {
             let mut rung_after = None;
             while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
                 if terminate.load(Ordering::Relaxed) {

@@ -28,7 +28,7 @@ pub struct Monitor {
 impl Monitor {
     pub fn start(board: Arc<ProgressBoard>, started: Instant, shows_progress: bool) -> Self {
         let (stop, stopped) = channel();
-        let thread = std::thread::spawn(move || {
+        let thread = statemill_storage::threads::spawn(move || {
             let mut display = shows_progress.then(Display::new);
             let (mut samples, mut ticks, mut ticks_per_sample) = (Vec::new(), 0u64, 1);
             loop {

@@ -1,11 +1,12 @@
 //! Ends a job in which a rank has fallen silent, since the others would wait for it for ever.
 
-use std::thread::{sleep, spawn};
+use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use statemill::Status;
 use statemill::record::StopReason;
 use statemill_cluster::{Cluster, Pulse, host_name};
+use statemill_storage::threads::spawn;
 
 use super::faults::end_job;
 

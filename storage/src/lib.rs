@@ -23,6 +23,7 @@ mod segment_blocks;
 mod short_records;
 mod spill;
 mod table;
+pub mod threads;
 mod whole_file;
 mod width;
 

@@ -90,6 +90,35 @@ fn a_full_work_directory_ends_the_job_without_a_verdict() {
     assert!(outcome.stderr.contains("File too large") && !outcome.stdout.contains("holds"), "{}", outcome.stderr);
 }
 
+fn explore_under(limit: &str, model: &str, threads: &str) -> Outcome {
+    let mut command = std::process::Command::new("sh");
+    command.args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh", STATEMILL]);
+    command.args(["explore", model, "--json", "--threads", threads]);
+    Outcome::of(command.env("MALLOC_ARENA_MAX", "1"))
+}
+
+#[test]
+fn a_refused_thread_ends_the_job_as_refused_memory_does() {
+    // With no room for the first thread, for a later worker's, and for the one that reads the model.
+    for (limit, threads, has_record) in [("-d 250000", "1", false), ("-d 1000000", "8", true), ("-d 500000", "1", true)]
+    {
+        let outcome = explore_under(limit, "examples/retries.pm", threads);
+        assert!(outcome.status == 3 && outcome.stderr.contains("refused a thread"), "{}", outcome.stderr);
+        assert!(!has_record || outcome.record()["stopped"]["reason"] == "memory");
+    }
+}
+
+#[test]
+fn a_refused_small_block_ends_the_job_with_a_record() {
+    let folder = Folder::new();
+    let model = folder.write("m.pml", &format!("byte x; active proctype p() {{ {} }}", "x = x + 1; ".repeat(2000)));
+    // Just past the limit that lets the threads start, the many small blocks of the syntax tree do not fit.
+    let mut outcomes = (256..300).map(|mebibytes| explore_under(&format!("-d {}", mebibytes << 10), &model, "1"));
+    let outcome = outcomes.find(|outcome| outcome.stderr.contains("refused 1 more MiB")).expect("a block is refused");
+    assert_eq!(outcome.status, 3);
+    assert_eq!(outcome.record()["stopped"]["reason"], "memory");
+}
+
 #[test]
 fn a_search_that_cannot_spill_leaves_no_earlier_record() {
     let folder = Folder::new();

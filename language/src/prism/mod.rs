@@ -70,7 +70,7 @@ pub(crate) fn load(request: &Request) -> Parsed<Box<dyn Language>> {
 
 impl Texts {
     fn lower(&self, demands: &[Demand]) -> Parsed<Lowered> {
-        on_large_stack(&self.model, || self.read(demands))
+        on_large_stack(|| self.read(demands))
     }
 
     fn read(&self, demands: &[Demand]) -> Parsed<Lowered> {

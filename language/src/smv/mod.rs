@@ -47,7 +47,7 @@ pub(crate) fn load(request: &Request) -> Result<Box<dyn Language>, Diagnostic> {
 }
 
 fn read(source: &Source, request: &Request, demands: &[Demand]) -> Result<Specification, Diagnostic> {
-    on_large_stack(source, || {
+    on_large_stack(|| {
         let program = parser::program(source)?;
         let texts = Vec::from_iter(request.formulas.iter().map(|(logic, _, text)| logic.source(text)));
         let formulas =

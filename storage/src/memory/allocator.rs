@@ -43,7 +43,7 @@ unsafe impl GlobalAlloc for Allocator {
             return map(layout);
         }
         // SAFETY: the caller's promises are those that `System` needs.
-        unsafe { System.alloc(layout) }
+        granted(unsafe { System.alloc(layout) }, layout.size())
     }
 
     #[inline]
@@ -52,7 +52,7 @@ unsafe impl GlobalAlloc for Allocator {
             return map(layout);
         }
         // SAFETY: as in `alloc`.
-        unsafe { System.alloc_zeroed(layout) }
+        granted(unsafe { System.alloc_zeroed(layout) }, layout.size())
     }
 
     #[inline]
@@ -77,7 +77,7 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: as in `dealloc`. A copy takes no more than either block holds.
         unsafe {
             match (is_large(layout.size(), layout.align()), is_large(new_size, layout.align())) {
-                (false, false) => System.realloc(block, layout, new_size),
+                (false, false) => granted(System.realloc(block, layout, new_size), new_size),
                 (true, true) if old == new => block,
                 (true, true) if !paging::is_paged(block) && (new < old || exceeded_by(new - old).is_none()) => {
                     let remap = |length| libc::mremap(block.cast(), old, length, libc::MREMAP_MAYMOVE);
@@ -116,10 +116,20 @@ fn map(layout: Layout) -> *mut u8 {
     in_memory(aligned(bytes, |length| unsafe { libc::mmap(null_mut(), length, access, kind, -1, 0) }), 0, bytes)
 }
 
+#[inline(always)]
+fn granted(block: *mut u8, bytes: usize) -> *mut u8 {
+    if block.is_null() { refused(bytes) } else { block }
+}
+
+#[cold]
+fn refused(bytes: usize) -> *mut u8 {
+    budget().map_or(null_mut(), |budget| (budget.give_up)(Shortage { bytes, disk: None }))
+}
+
 /// Takes over an anonymous mapping that has gone from `old` bytes to `new`.
 fn in_memory(mapping: *mut libc::c_void, old: usize, new: usize) -> *mut u8 {
     if mapping == libc::MAP_FAILED {
-        return budget().map_or(null_mut(), |budget| (budget.give_up)(Shortage { bytes: new, disk: None }));
+        return refused(new);
     }
     IN_MEMORY.fetch_add(new.wrapping_sub(old), Relaxed);
     // SAFETY: the advice changes no content. A kernel without huge pages refuses it, which costs only speed.

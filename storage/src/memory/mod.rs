@@ -34,7 +34,7 @@ pub struct Budget {
     pub bytes: usize,
     /// For what does not fit.
     pub work_dir: PathBuf,
-    /// Called when a large block can be had neither in memory nor on disk.
+    /// Called when a block can be had neither in memory nor on disk. If it allocates, it may be called again from there.
     pub give_up: fn(Shortage) -> !,
     /// Called when a paged block is not what was written.
     pub on_damage: fn(DiskError) -> !,

@@ -27,7 +27,7 @@ pub(super) fn map(budget: &'static Budget, bytes: usize, is_for_bytes: bool) -> 
     static START: Once = Once::new();
     START.call_once(|| {
         damage::catch_faults();
-        std::thread::spawn(seals::keep_sealing);
+        crate::threads::spawn(seals::keep_sealing);
     });
     let reserve = |directory: &Path| signals::without_ticks(|| reserved_file(directory, bytes + 1));
     let file = reserve(&budget.work_dir).or_else(|error| flee(&budget.work_dir, error, reserve))?;

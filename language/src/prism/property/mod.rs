@@ -59,7 +59,7 @@ pub(crate) fn of_interactive_chain(
     source: &Source,
     name: &str,
 ) -> Result<Property, Diagnostic> {
-    on_large_stack(source, || single(&mut Labels(enabled), source, name))
+    on_large_stack(|| single(&mut Labels(enabled), source, name))
 }
 
 /// `deadlock` and the model's labels, but for those that lack the value of a constant.
