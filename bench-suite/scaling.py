@@ -238,8 +238,10 @@ def main() -> None:
     if missing:
         say(f"not on PATH: {', '.join(peer.program for peer in missing)}")
     study = Study(options, peers)
-    # As a scheduler sends at the time limit.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # From a scheduler at the time limit, or from a lost terminal unless under `nohup`.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, signal.default_int_handler)
     try:
         for trial in planned:
             study.run(trial)
