@@ -112,11 +112,15 @@ fn a_refused_thread_ends_the_job_as_refused_memory_does() {
 fn a_refused_small_block_ends_the_job_with_a_record() {
     let folder = Folder::new();
     let model = folder.write("m.pml", &format!("byte x; active proctype p() {{ {} }}", "x = x + 1; ".repeat(2000)));
-    // Just past the limit that lets the threads start, the many small blocks of the syntax tree do not fit.
-    let mut outcomes = (256..300).map(|mebibytes| explore_under(&format!("-d {}", mebibytes << 10), &model, "1"));
-    let outcome = outcomes.find(|outcome| outcome.stderr.contains("refused 1 more MiB")).expect("a block is refused");
-    assert_eq!(outcome.status, 3);
-    assert_eq!(outcome.record()["stopped"]["reason"], "memory");
+    // From the limit that lets the threads start to the one that is enough, blocks of every size are refused.
+    let outcomes = (512..640).map(|halves| explore_under(&format!("-d {}", halves << 9), &model, "1"));
+    let is_refused = |outcome: &Outcome| outcome.stderr.contains("more MiB");
+    let refused = outcomes.skip_while(|outcome| !is_refused(outcome)).take_while(|outcome| outcome.status != 0);
+    let refused = Vec::from_iter(refused);
+    assert!(refused.len() > 1);
+    for outcome in refused {
+        assert!(outcome.status == 3 && outcome.record()["stopped"]["reason"] == "memory", "{}", outcome.stderr);
+    }
 }
 
 #[test]
