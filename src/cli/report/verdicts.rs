@@ -91,7 +91,8 @@ pub fn section(outcomes: &[Outcome]) -> Markup {
                 (heading(&run.job))
                 @if *is_contradicted { p.warning { "Another run of this job has the opposite verdict on a property." } }
                 (warnings(run))
-                p { (sizes(record)) }
+                // A job that had to end at once could not count its states.
+                @if record.stopped.is_none() || record.states > 0 { p { (sizes(record)) } }
                 @if let Some(compared) = &record.compared { (comparison(run, compared)) }
                 @if !record.properties.is_empty() {
                     table.verdicts {

@@ -120,3 +120,16 @@ fn like_curves_of_two_sets_share_a_colour() {
     assert_eq!(both.texts(colours[0]), ["A: threads on 1 rank"]);
     assert_eq!(both.texts(colours[1]), ["A: ranks of 1 thread", "B: ranks of 1 thread"]);
 }
+
+#[test]
+fn a_job_that_ended_at_once_is_not_said_to_have_no_states() {
+    let folder = Folder::new();
+    let stopped = json!({"reason": "memory", "resumable": false, "message": "refused", "checkpoint_dir": null});
+    let with_states = |states: u64| {
+        let record = with(with(run(9, [1, 1], 1.0), "stopped", stopped.clone()), "states", states.into());
+        page(&folder, &states.to_string(), &[folder.write(&format!("{states}.json"), record.to_string())])
+    };
+    let [none, some] = render(&folder, [0, 7].map(with_states), &[".outcome > p"]);
+    assert!(!none.texts(".outcome > p").iter().any(|text| text.contains("states")));
+    assert!(some.texts(".outcome > p").iter().any(|text| text.starts_with("7 states")));
+}
