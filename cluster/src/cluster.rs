@@ -93,19 +93,28 @@ impl Cluster {
     }
 
     /// The first rank's value, on every rank.
-    pub fn broadcast<T: Serialize + DeserializeOwned + Send + Sync>(&mut self, value: T) -> T {
+    pub fn broadcast<T: Serialize + DeserializeOwned>(&mut self, value: T) -> T {
         self.all_gather(&value).swap_remove(0)
     }
 
-    /// Every rank's value, on every rank.
-    pub fn all_gather<T: Serialize + DeserializeOwned + Send + Sync>(&mut self, value: &T) -> Vec<T> {
-        let one_thread = Placement { threads: 1, crowded: true, warning: None };
-        self.run(&one_thread, |worker| worker.all_gather_values(value)).remove(0)
+    /// Every rank's value, on every rank. It starts no thread, which the system might refuse.
+    pub fn all_gather<T: Serialize + DeserializeOwned>(&mut self, value: &T) -> Vec<T> {
+        let rank = self.rank_of(&Placement { threads: 1, crowded: true, warning: None });
+        let values;
+        (values, self.parity) = work(&rank, 0, self.parity, |worker| worker.all_gather_values(value));
+        values
     }
 
     /// Runs `program` on each of this rank's workers, while the other ranks do the same, and gives their results.
     pub fn run<T: Send>(&mut self, placement: &Placement, program: impl Fn(&mut Worker) -> T + Sync) -> Vec<T> {
-        let rank = Arc::new(Rank {
+        let rank = self.rank_of(placement);
+        let results = in_threads(0..placement.threads, |thread| work(&rank, thread, self.parity, &program));
+        self.parity = results[0].1;
+        results.into_iter().map(|(result, _)| result).collect()
+    }
+
+    fn rank_of(&self, placement: &Placement) -> Arc<Rank> {
+        Arc::new(Rank {
             index: self.rank,
             ranks: self.ranks,
             inboxes: (0..placement.threads).map(|_| Inbox::new(placement.threads).into()).collect(),
@@ -115,15 +124,7 @@ impl Cluster {
             crowded: placement.crowded,
             failed: self.failed.clone(),
             progress: self.progress.clone(),
-        });
-        let parity = self.parity;
-        let results = in_threads(0..placement.threads, |thread| {
-            let _watch = FailureWatch(&rank.failed);
-            let mut worker = Worker::new(rank.clone(), thread, parity);
-            (program(&mut worker), worker.parity())
-        });
-        self.parity = results[0].1;
-        results.into_iter().map(|(result, _)| result).collect()
+        })
     }
 
     /// Leaves the job in agreement with the other ranks, which all call this.
@@ -153,6 +154,13 @@ pub fn simulate<T: Send>(ranks: usize, threads: usize, program: impl Fn(&mut Wor
         cluster.run(&Placement { threads, crowded: true, warning: None }, &program)
     };
     in_threads(InProcess::connect(ranks).enumerate(), run_rank).into_iter().flatten().collect()
+}
+
+/// Gives the parity that the next worker of this thread starts with.
+fn work<T>(rank: &Arc<Rank>, thread: usize, parity: Parity, program: impl FnOnce(&mut Worker) -> T) -> (T, Parity) {
+    let _watch = FailureWatch(&rank.failed);
+    let mut worker = Worker::new(rank.clone(), thread, parity);
+    (program(&mut worker), worker.parity())
 }
 
 pub(crate) fn in_threads<Input: Send, T: Send>(

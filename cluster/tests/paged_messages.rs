@@ -59,8 +59,8 @@ unsafe extern "C" fn MPI_Mrecv(
 
 fn exchange(launch: Launch) {
     let mut cluster = Cluster::join(launch).unwrap();
-    let (give_up, on_damage) = (|_| std::process::abort(), |_| std::process::abort());
-    memory::impose(Budget { bytes: 1 << 20, work_dir: std::env::temp_dir(), give_up, on_damage });
+    let on_damage = |_| std::process::abort();
+    memory::impose(Budget { bytes: 1 << 20, work_dir: std::env::temp_dir(), on_damage });
     let placement = cluster.place(Some(1));
     cluster.run(&placement, |worker| {
         for round in 0..ROUNDS {

@@ -61,12 +61,7 @@ impl MemoryOptions {
         if cluster.rank() == 0 && is_in_memory(&work_dir) {
             warn(&format!("{} is kept in memory, so spilling there frees none", work_dir.display()));
         }
-        memory::impose(Budget {
-            bytes: bytes as usize,
-            work_dir,
-            give_up: faults::give_up,
-            on_damage: faults::report_damage,
-        });
+        memory::impose(Budget { bytes: bytes as usize, work_dir, on_damage: faults::report_damage });
         Ok(())
     }
 }

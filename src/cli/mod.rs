@@ -35,7 +35,7 @@ struct Start {
 
 pub fn main() -> Status {
     let start = Start { time: Instant::now(), signals: Signals::catch() };
-    faults::end_job_on_panic();
+    faults::end_job_on_panic_or_shortage();
     let launch = Launch::from_environment();
     let mut cluster = match Cluster::join(launch) {
         Ok(cluster) => cluster,
@@ -112,22 +112,23 @@ fn run_on_workers(
     start: Start,
 ) -> Result<Status, Refusal> {
     let is_first = cluster.rank() == 0;
+    let output = Output::of(options);
+    faults::prepare_to_give_up(output.clone());
     if let Some(pulse) = cluster.pulse() {
         silence::end_job_on_silence(pulse, start.time, options.checkpoints.time_limit);
     }
     let placement = cluster.place(options.threads.map(usize::from));
     options.memory.impose(cluster, &placement)?;
-    let output = is_first.then(|| Output::prepare(options)).transpose();
-    if cluster.broadcast(output.is_err()) {
-        return output.map(|_| Status::BadInput);
+    let writable = if is_first { output.check() } else { Ok(()) };
+    if cluster.broadcast(writable.is_err()) {
+        return writable.map(|()| Status::BadInput);
     }
     placement.warning.iter().filter(|_| is_first).for_each(|warning| warn(warning));
 
     let monitor = is_first.then(|| Monitor::start(cluster.progress(), start.time, !options.quiet));
     let work_dir = statemill_storage::memory::budget().expect("it has been imposed").work_dir.clone();
     let settings = options.checkpoints.settings(work_dir, options.memory.work_dir.is_some(), start.time);
-    let last_output = output.iter().flatten().next().cloned().unwrap_or_else(|| Output::of(options));
-    faults::prepare_to_give_up(last_output, settings.alarm.clone());
+    faults::rely_on_checkpoints(settings.alarm.clone());
     let _watching = options.checkpoints.watch(&settings, start.signals, is_first);
     let record = cluster.run(&placement, |worker| work(worker, &settings)).swap_remove(0);
     faults::keep_result();
@@ -136,6 +137,8 @@ fn run_on_workers(
     let mut record = record?;
     record.series = series;
     record.command = command_words();
-    output?.map(|output| output.write(&record)).transpose()?;
+    if is_first {
+        output.write(&record)?;
+    }
     Ok(record.exit_status())
 }

@@ -24,16 +24,17 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn prepare(options: &RunOptions) -> Result<Self, Refusal> {
-        if let Some(path) = &options.record {
-            WholeFile::check(path).map_err(|error| unwritable(path, &error))?;
-        }
-        Ok(Self::of(options))
-    }
-
     pub fn of(options: &RunOptions) -> Self {
         let reserve = options.record.as_deref().and_then(|path| reserve_beside(path).ok());
         Self { json: options.json, record: options.record.clone(), reserve: Arc::new(reserve.into()) }
+    }
+
+    pub fn check(&self) -> Result<(), Refusal> {
+        self.record.iter().try_for_each(|path| WholeFile::check(path).map_err(|error| unwritable(path, &error)))
+    }
+
+    pub fn replaced_file(&self) -> Option<PathBuf> {
+        self.record.as_deref().and_then(WholeFile::replaced_at)
     }
 
     /// Tries every place, so that a fault in one does not lose the result.

@@ -18,6 +18,13 @@ pub struct OutOfMemory {
     pub bytes: usize,
 }
 
+impl OutOfMemory {
+    /// For a library with an allocator of its own, which does not say how much it asked for.
+    pub fn raise_for_library() -> ! {
+        std::panic::panic_any(Self { bytes: 1 })
+    }
+}
+
 #[derive(Debug)]
 pub struct HugeVec<T> {
     map: MmapMut,

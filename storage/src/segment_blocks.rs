@@ -12,6 +12,8 @@ use std::time::{Duration, Instant};
 
 use zstd::bulk::{Compressor, Decompressor};
 
+use crate::OutOfMemory;
+
 const HEADER_BYTES: usize = 8;
 const LEVEL: i32 = 1;
 /// A longer block is taken for damage, before any memory is set aside for it.
@@ -82,7 +84,10 @@ impl Codec {
 
 thread_local! {
     static USED: Cell<DiskUse> = Cell::default();
-    static CODEC: RefCell<Codec> = RefCell::new(Codec::new().expect("zstd knows these settings"));
+    static CODEC: RefCell<Codec> = RefCell::new(Codec::new().unwrap_or_else(|error| match error.kind() {
+        ErrorKind::OutOfMemory => OutOfMemory::raise_for_library(),
+        _ => panic!("zstd refuses a setting: {error}"),
+    }));
 }
 
 pub(crate) struct BlockFile<F = File> {
@@ -130,6 +135,7 @@ impl<F: FileExt> BlockFile<F> {
     fn failed(&self, cause: io::Error) -> DiskError {
         match cause.kind() {
             ErrorKind::UnexpectedEof => self.damaged("it is cut short"),
+            ErrorKind::OutOfMemory => OutOfMemory::raise_for_library(),
             _ => DiskError { path: self.path.clone(), cause },
         }
     }

@@ -43,6 +43,11 @@ impl WholeFile {
         if is_special(path)? { Ok(()) } else { Self::create(path).map(drop) }
     }
 
+    /// The file that one made at `path` would replace.
+    pub fn replaced_at(path: &Path) -> Option<PathBuf> {
+        if is_special(path).ok()? { None } else { path.canonicalize().ok() }
+    }
+
     /// Removes what processes left that were killed while they wrote `path`.
     pub fn remove_leftovers(path: &Path) {
         let Ok(target) = target_of(path) else { return };

@@ -22,7 +22,7 @@ fn in_processes(cases: usize, status: i32, case: impl Fn(usize)) {
     if let Ok(number) = std::env::var("PAGING_CASE") {
         let (bytes, work_dir) = (BUDGET, std::env::temp_dir());
         let on_damage = |_| std::process::exit(DAMAGED);
-        memory::impose(Budget { bytes, work_dir, give_up: |_| std::process::abort(), on_damage });
+        memory::impose(Budget { bytes, work_dir, on_damage });
         return case(number.parse().unwrap());
     }
     for number in 0..cases {

@@ -42,6 +42,7 @@ mod renaming;
 mod report;
 mod resuming;
 mod run;
+mod shortages;
 mod smv;
 mod smv_agreement;
 mod stored;

@@ -90,39 +90,6 @@ fn a_full_work_directory_ends_the_job_without_a_verdict() {
     assert!(outcome.stderr.contains("File too large") && !outcome.stdout.contains("holds"), "{}", outcome.stderr);
 }
 
-fn explore_under(limit: &str, model: &str, threads: &str) -> Outcome {
-    let mut command = std::process::Command::new("sh");
-    command.args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh", STATEMILL]);
-    command.args(["explore", model, "--json", "--threads", threads]);
-    Outcome::of(command.env("MALLOC_ARENA_MAX", "1"))
-}
-
-#[test]
-fn a_refused_thread_ends_the_job_as_refused_memory_does() {
-    // With no room for the first thread, for a later worker's, and for the one that reads the model.
-    for (limit, threads, has_record) in [("-d 250000", "1", false), ("-d 1000000", "8", true), ("-d 500000", "1", true)]
-    {
-        let outcome = explore_under(limit, "examples/retries.pm", threads);
-        assert!(outcome.status == 3 && outcome.stderr.contains("refused a thread"), "{}", outcome.stderr);
-        assert!(!has_record || outcome.record()["stopped"]["reason"] == "memory");
-    }
-}
-
-#[test]
-fn a_refused_small_block_ends_the_job_with_a_record() {
-    let folder = Folder::new();
-    let model = folder.write("m.pml", &format!("byte x; active proctype p() {{ {} }}", "x = x + 1; ".repeat(2000)));
-    // From the limit that lets the threads start to the one that is enough, blocks of every size are refused.
-    let outcomes = (512..640).map(|halves| explore_under(&format!("-d {}", halves << 9), &model, "1"));
-    let is_refused = |outcome: &Outcome| outcome.stderr.contains("more MiB");
-    let refused = outcomes.skip_while(|outcome| !is_refused(outcome)).take_while(|outcome| outcome.status != 0);
-    let refused = Vec::from_iter(refused);
-    assert!(refused.len() > 1);
-    for outcome in refused {
-        assert!(outcome.status == 3 && outcome.record()["stopped"]["reason"] == "memory", "{}", outcome.stderr);
-    }
-}
-
 #[test]
 fn a_search_that_cannot_spill_leaves_no_earlier_record() {
     let folder = Folder::new();

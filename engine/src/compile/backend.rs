@@ -8,9 +8,10 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{ExternalName, Function, LibCall, UserExternalNameRef};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
 use cranelift_jit::JITModule;
-use cranelift_module::{FuncId, Module, ModuleReloc, ModuleRelocTarget};
+use cranelift_module::{FuncId, Module, ModuleError, ModuleReloc, ModuleRelocTarget, ModuleResult};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use statemill_cluster::Worker;
+use statemill_storage::OutOfMemory;
 
 /// The relocations that [`Code`] can hold, by position. A function with another is compiled by every worker, each time.
 const KINDS: [Reloc; 4] = [Reloc::Abs8, Reloc::X86PCRel4, Reloc::X86CallPCRel4, Reloc::Arm64Call];
@@ -79,10 +80,17 @@ impl Backend {
                 code.define(module, id, &function);
                 self.0.insert(source, code);
             } else {
-                module.define_function(id, &mut Context::for_function(function)).expect("the code is well formed");
+                expect_defined(module.define_function(id, &mut Context::for_function(function)));
             }
         }
     }
+}
+
+fn expect_defined(result: ModuleResult<()>) {
+    if let Err(ModuleError::Allocation { .. }) = result {
+        OutOfMemory::raise_for_library();
+    }
+    result.expect("each function is well formed and defined once");
 }
 
 /// This worker's part of the functions that lack code. They are dealt from the largest on, to whoever has least to do.
@@ -140,6 +148,6 @@ impl Code {
         };
         let relocations: Vec<_> = relocations.as_chunks().0.iter().map(relocation).collect();
         let bytes = &bytemuck::cast_slice(bytes)[..length as usize];
-        module.define_function_bytes(id, alignment, bytes, &relocations).expect("each is defined once");
+        expect_defined(module.define_function_bytes(id, alignment, bytes, &relocations));
     }
 }

@@ -6,7 +6,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{HUGE_PAGE, IN_MEMORY, LARGE, PAGE, Shortage, budget, exceeded_by, paging};
+use super::{GIVE_UP, HUGE_PAGE, IN_MEMORY, LARGE, PAGE, Shortage, exceeded_by, paging};
 
 pub struct Allocator;
 
@@ -108,8 +108,7 @@ pub fn release_freed() {
 fn map(layout: Layout) -> *mut u8 {
     let bytes = mapping_size(layout.size());
     if let Some(budget) = exceeded_by(bytes) {
-        return paging::map(budget, bytes, layout.align() == 1)
-            .unwrap_or_else(|error| (budget.give_up)(Shortage { bytes, disk: Some(error) }));
+        return paging::map(budget, bytes, layout.align() == 1).unwrap_or_else(|error| refused(bytes, Some(error)));
     }
     let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
     // SAFETY: a new anonymous mapping overlaps nothing.
@@ -118,18 +117,18 @@ fn map(layout: Layout) -> *mut u8 {
 
 #[inline(always)]
 fn granted(block: *mut u8, bytes: usize) -> *mut u8 {
-    if block.is_null() { refused(bytes) } else { block }
+    if block.is_null() { refused(bytes, None) } else { block }
 }
 
 #[cold]
-fn refused(bytes: usize) -> *mut u8 {
-    budget().map_or(null_mut(), |budget| (budget.give_up)(Shortage { bytes, disk: None }))
+fn refused(bytes: usize, disk: Option<std::io::Error>) -> *mut u8 {
+    GIVE_UP.get().map_or(null_mut(), |give_up| give_up(Shortage { bytes, disk }))
 }
 
 /// Takes over an anonymous mapping that has gone from `old` bytes to `new`.
 fn in_memory(mapping: *mut libc::c_void, old: usize, new: usize) -> *mut u8 {
     if mapping == libc::MAP_FAILED {
-        return refused(new);
+        return refused(new, None);
     }
     IN_MEMORY.fetch_add(new.wrapping_sub(old), Relaxed);
     // SAFETY: the advice changes no content. A kernel without huge pages refuses it, which costs only speed.

@@ -34,8 +34,6 @@ pub struct Budget {
     pub bytes: usize,
     /// For what does not fit.
     pub work_dir: PathBuf,
-    /// Called when a block can be had neither in memory nor on disk. If it allocates, it may be called again from there.
-    pub give_up: fn(Shortage) -> !,
     /// Called when a paged block is not what was written.
     pub on_damage: fn(DiskError) -> !,
 }
@@ -48,6 +46,7 @@ pub struct Shortage {
 }
 
 static BUDGET: OnceLock<Budget> = OnceLock::new();
+static GIVE_UP: OnceLock<fn(Shortage) -> !> = OnceLock::new();
 /// Of the large blocks that are not paged.
 static IN_MEMORY: AtomicUsize = AtomicUsize::new(0);
 static ON_DISK: AtomicU64 = AtomicU64::new(0);
@@ -60,6 +59,12 @@ thread_local! {
 /// Has an effect only the first time, and only in a program that uses the [`Allocator`].
 pub fn impose(budget: Budget) {
     _ = BUDGET.set(budget);
+}
+
+/// Has `give_up` called when a block can be had neither in memory nor on disk. If it allocates, it may be called again
+/// from there.
+pub fn on_shortage(give_up: fn(Shortage) -> !) {
+    _ = GIVE_UP.set(give_up);
 }
 
 pub fn budget() -> Option<&'static Budget> {
