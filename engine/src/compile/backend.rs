@@ -13,12 +13,11 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use statemill_cluster::Worker;
 use statemill_storage::OutOfMemory;
 
-/// The relocations that [`Code`] can hold, by position. A function with another is compiled by every worker, each time.
-const KINDS: [Reloc; 4] = [Reloc::Abs8, Reloc::X86PCRel4, Reloc::X86CallPCRel4, Reloc::Arm64Call];
 const MEMCPY: u64 = u64::MAX;
 
-/// The alignment, the numbers of bytes and of relocations, four words for each relocation, then the bytes.
-/// It names the functions that it calls by their place in the caller's own list.
+/// The alignment, the numbers of bytes and of relocations, three words for each relocation, then the bytes.
+/// It names the functions that it calls by their place in the caller's own list. One that calls any other but `memcpy`
+/// is compiled by every worker, each time.
 #[derive(Clone)]
 struct Code(Vec<u64>);
 
@@ -120,13 +119,13 @@ impl Code {
         let (bytes, relocations) = (compiled.buffer.data(), compiled.buffer.relocs());
         let mut words = vec![compiled.buffer.alignment.into(), bytes.len() as u64, relocations.len() as u64];
         for relocation in relocations {
+            assert_eq!(relocation.kind, Reloc::Abs8, "a call must reach any address");
             let target = match relocation.target {
                 FinalizedRelocTarget::ExternalName(ExternalName::User(callee)) => callee.as_u32().into(),
                 FinalizedRelocTarget::ExternalName(ExternalName::LibCall(LibCall::Memcpy)) => MEMCPY,
                 _ => return None,
             };
-            let kind = KINDS.iter().position(|&known| known == relocation.kind)?;
-            words.extend([relocation.offset.into(), kind as u64, target, relocation.addend as u64]);
+            words.extend([relocation.offset.into(), target, relocation.addend as u64]);
         }
         let start = words.len();
         words.resize(start + bytes.len().div_ceil(size_of::<u64>()), 0);
@@ -136,15 +135,15 @@ impl Code {
 
     fn define(&self, module: &mut JITModule, id: FuncId, function: &Function) {
         let (&[alignment, length, relocations], rest) = self.0.split_first_chunk().expect("it has a head");
-        let (relocations, bytes) = rest.split_at(4 * relocations as usize);
-        let relocation = |&[offset, kind, target, addend]: &[u64; 4]| {
+        let (relocations, bytes) = rest.split_at(3 * relocations as usize);
+        let relocation = |&[offset, target, addend]: &[u64; 3]| {
             let name = if target == MEMCPY {
                 ModuleRelocTarget::LibCall(LibCall::Memcpy)
             } else {
                 let callee = &function.params.user_named_funcs()[UserExternalNameRef::from_u32(target as u32)];
                 ModuleRelocTarget::user(callee.namespace, callee.index)
             };
-            ModuleReloc { offset: offset as u32, kind: KINDS[kind as usize], name, addend: addend as i64 }
+            ModuleReloc { offset: offset as u32, kind: Reloc::Abs8, name, addend: addend as i64 }
         };
         let relocations: Vec<_> = relocations.as_chunks().0.iter().map(relocation).collect();
         let bytes = &bytemuck::cast_slice(bytes)[..length as usize];

@@ -203,6 +203,8 @@ impl<'f, 'p> Emitter<'f, 'p> {
     pub fn call(&mut self, unit: Unit) {
         let function = self.program.function(unit);
         let function = self.program.module.declare_func_in_func(function, self.builder.func);
+        // Cranelift maps code piece by piece, so stacks and tables of more than 2 GiB may lie between two functions.
+        self.builder.func.dfg.ext_funcs[function].colocated = false;
         self.scope(|this| {
             this.latest_pending().into_iter().for_each(|(word, value)| this.write_through(Word::At(word), value));
             let (frame, depth, output) = (this.frame, this.depth, this.builder.use_var(this.output));
