@@ -63,8 +63,8 @@ pub fn end_job_on_panic_or_shortage() {
 }
 
 /// Where this rank is to put the record if it has to end the job.
-pub fn prepare_to_give_up(output: Output) {
-    let earlier_record = output.replaced_file();
+pub fn prepare_to_give_up(output: &Output) {
+    let (output, earlier_record) = output.for_sudden_end();
     *hold(&EARLIER_RECORD) = earlier_record;
     *hold(&OUTPUT) = Some(output);
 }
@@ -75,10 +75,19 @@ pub fn rely_on_checkpoints(alarm: Arc<Alarm>) {
     offer_refuge(move |cause| alarm.stop_for_disk(format!("{cause} (on {}); {DISK_ADVICE}", host_name())));
 }
 
-/// The run has its result, which nothing that goes wrong from now on may replace.
+/// The run has its result or its bad input, which nothing that goes wrong from now on may replace.
 pub fn keep_result() {
     hold(&OUTPUT).take();
     hold(&EARLIER_RECORD).take();
+    if IS_JOB_ENDING.load(Ordering::Relaxed) {
+        wait_for_the_end();
+    }
+}
+
+fn wait_for_the_end() -> ! {
+    loop {
+        std::thread::sleep(Duration::MAX);
+    }
 }
 
 fn hold<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -88,9 +97,7 @@ fn hold<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 /// Returns on one thread only, so that no other ends the process before the record is written. It allocates nothing.
 fn begin_ending() {
     if !IS_ENDING_JOB.replace(true) && IS_JOB_ENDING.swap(true, Ordering::Relaxed) {
-        loop {
-            std::thread::sleep(Duration::MAX);
-        }
+        wait_for_the_end();
     }
     hold(&RESERVE).take();
 }

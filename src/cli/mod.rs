@@ -55,6 +55,7 @@ pub fn main() -> Status {
             Ok(if usage.use_stderr() { Status::BadInput } else { Status::Success })
         }
     };
+    faults::keep_result();
     let status = if cluster.rank() == 0 { status.unwrap_or_else(|refusal| refuse(&refusal)) } else { Status::Success };
     let status = cluster.broadcast(status);
     silence::leave(cluster, status);
@@ -113,12 +114,14 @@ fn run_on_workers(
 ) -> Result<Status, Refusal> {
     let is_first = cluster.rank() == 0;
     let output = Output::of(options);
-    faults::prepare_to_give_up(output.clone());
+    faults::prepare_to_give_up(&output);
     if let Some(pulse) = cluster.pulse() {
         silence::end_job_on_silence(pulse, start.time, options.checkpoints.time_limit);
     }
     let placement = cluster.place(options.threads.map(usize::from));
     options.memory.impose(cluster, &placement)?;
+    // Only now, as the record's folder may be the work directory, which has just been made.
+    output.keep_room();
     let writable = if is_first { output.check() } else { Ok(()) };
     if cluster.broadcast(writable.is_err()) {
         return writable.map(|()| Status::BadInput);

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufReader, BufWriter, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -25,16 +25,25 @@ pub struct Output {
 
 impl Output {
     pub fn of(options: &RunOptions) -> Self {
-        let reserve = options.record.as_deref().and_then(|path| reserve_beside(path).ok());
-        Self { json: options.json, record: options.record.clone(), reserve: Arc::new(reserve.into()) }
+        Self { json: options.json, record: options.record.clone(), reserve: Arc::default() }
+    }
+
+    /// For a job that has to end at once, and may not know its inputs yet. So it replaces no file but a record. Also
+    /// gives that file, if there is one.
+    pub fn for_sudden_end(&self) -> (Self, Option<PathBuf>) {
+        match self.record.as_deref().and_then(WholeFile::replaced_at) {
+            Some(path) if !may_be_record(&path) => (Self { record: None, ..self.clone() }, None),
+            earlier => (self.clone(), earlier),
+        }
+    }
+
+    pub fn keep_room(&self) {
+        let reserve = self.record.as_deref().and_then(|path| reserve_beside(path).ok());
+        *self.reserve.lock().unwrap_or_else(PoisonError::into_inner) = reserve;
     }
 
     pub fn check(&self) -> Result<(), Refusal> {
         self.record.iter().try_for_each(|path| WholeFile::check(path).map_err(|error| unwritable(path, &error)))
-    }
-
-    pub fn replaced_file(&self) -> Option<PathBuf> {
-        self.record.as_deref().and_then(WholeFile::replaced_at)
     }
 
     /// Tries every place, so that a fault in one does not lose the result.
@@ -55,6 +64,13 @@ impl Output {
         }
         saved
     }
+}
+
+/// Whether it is empty or opens as JSON does, which no model can.
+fn may_be_record(path: &Path) -> bool {
+    let Ok(file) = File::open(path) else { return false };
+    let bytes = BufReader::new(file).bytes().map_while(Result::ok);
+    bytes.filter(|byte| !byte.is_ascii_whitespace()).zip(*b"{\"").all(|(found, expected)| found == expected)
 }
 
 fn reserve_beside(path: &Path) -> io::Result<File> {

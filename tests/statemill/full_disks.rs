@@ -45,10 +45,10 @@ fn a_job_that_cannot_spill_saves_itself_elsewhere() {
 fn the_record_is_written_to_the_disk_that_the_job_has_filled() {
     let folder = Folder::new();
     let job = ["explore", &folder.write("m.pml", ENDLESS), "--json", "--threads", "1", "--memory", "8M"];
-    let places = ["--work-dir", "small", "--record", "small/run.json"];
+    let places = ["--work-dir", "small/new", "--record", "small/new/run.json"];
     let Some(outcome) = on_small_disk(&folder, "512k", &[&job[..], &places].concat()) else { return };
     assert_stopped_for_disk(&outcome, false);
-    let record: Value = serde_json::from_slice(&std::fs::read(folder.path("left/run.json")).unwrap()).unwrap();
+    let record: Value = serde_json::from_slice(&std::fs::read(folder.path("left/new/run.json")).unwrap()).unwrap();
     assert_eq!(record, outcome.record());
 }
 

@@ -10,14 +10,18 @@ use crate::run::{Folder, Outcome, STATEMILL};
 /// A worker's stack. A small job needs less than as much again.
 const STACK_KIB: usize = 256 << 10;
 
-/// Runs under `ulimit`, over the record of an earlier run. Gives the record that is there afterwards.
+fn limited(limit: &str, arguments: &[&str]) -> Outcome {
+    let mut command = Command::new("sh");
+    command.args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh", STATEMILL]).args(arguments);
+    Outcome::of(command.env("MALLOC_ARENA_MAX", "1"))
+}
+
+/// Runs over the record of an earlier run. Gives the record that is there afterwards.
 fn run_under(limit: &str, arguments: &[&str]) -> (Outcome, Value) {
     let folder = Folder::new();
     let record = folder.write("record.json", r#"{"earlier": true}"#);
-    let mut command = Command::new("sh");
-    command.args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh", STATEMILL]).args(arguments);
-    command.args(["--record", &record, "--work-dir", &folder.path("work")]).env("MALLOC_ARENA_MAX", "1");
-    (Outcome::of(&mut command), serde_json::from_slice(&std::fs::read(record).unwrap_or_default()).unwrap_or_default())
+    let outcome = limited(limit, &[arguments, &["--record", &record, "--work-dir", &folder.path("work")]].concat());
+    (outcome, serde_json::from_slice(&std::fs::read(record).unwrap_or_default()).unwrap_or_default())
 }
 
 /// Raises the limit until the job succeeds. Gives the messages of the runs that were refused memory.
@@ -27,6 +31,7 @@ fn refusals_until_enough(flag: &str, step: usize, arguments: &[&str]) -> Vec<Str
         let (outcome, record) = run_under(&format!("{flag} {kibibytes}"), arguments);
         // The runtimes of Rust and C take a few pages as a thread starts, and fail in their own way.
         if ["alternative stack", "TLS destructor"].iter().any(|words| outcome.stderr.contains(words)) {
+            assert_ne!(outcome.status, 0);
             continue;
         }
         if record["complete"] == true {
@@ -56,6 +61,18 @@ fn so_does_a_refusal_while_the_model_is_read_and_compiled() {
     let model = folder.write("m.pml", format!("byte x; active proctype p() {{ {} }}", "x = x + 1; ".repeat(2000)));
     let messages = refusals_until_enough("-d", 128, &["explore", &model, "--threads", "1"]);
     assert!(messages.iter().any(|message| message.contains("refused 1 more MiB")));
+}
+
+#[test]
+fn a_refusal_leaves_an_input_alone_that_is_named_for_the_record() {
+    let folder = Folder::new();
+    let (included, text) = (folder.write("grid.h", GRID), "#include \"grid.h\"\n");
+    let model = folder.write("m.pml", text);
+    for (input, text) in [(&model, text), (&included, GRID)] {
+        let outcome = limited("-d 250000", &["check", &model, "--json", "--record", input]);
+        assert_eq!((outcome.status, &outcome.record()["stopped"]["reason"]), (3, &"memory".into()));
+        assert_eq!(std::fs::read_to_string(input).unwrap(), text);
+    }
 }
 
 #[test]
