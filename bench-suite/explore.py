@@ -2,7 +2,7 @@
 """Exploration of Promela models: against SPIN on one core, then on a second thread and a second rank.
 
 Times are from launch to exit, so Statemill's include compiling the model and starting MPI. SPIN's leave its compiler
-out. SPIN runs once. Two separate jobs side by side show how much a second core can give at all.
+out. SPIN runs once. Two separate jobs side by side show about how much a second core can give.
 
 The layouts take turns, so that a noisy machine slows them alike, and in a new order each time: in a virtual machine,
 memory that the run before has just freed is much quicker to touch. The models take turns too, or a noisy half minute
