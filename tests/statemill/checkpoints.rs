@@ -2,14 +2,13 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use statemill::{Equivalence, Job, Logic, Reductions, Request, Task};
 use statemill_checkpoint::{Drill, Settings};
 use statemill_cluster::simulate;
 
 use crate::resuming::manifest;
-use crate::run::{Folder, Outcome, STATEMILL, check, statemill};
+use crate::run::{Folder, Outcome, check, statemill, statemill_after};
 
 const MODEL: &str = "tests/stored/counters.pml";
 const FORMULAS: [&str; 4] = ["--ltl", "[] <> (x == 0)", "--ctl", "AG EF (y == 3 && EF (x == 2))"];
@@ -233,12 +232,7 @@ fn a_full_disk_stops_the_run_and_leaves_the_earlier_checkpoint() {
     let stopped = Stopped { folder, directory };
     let before = manifest(&stopped.directory);
     let explore = ["explore", &model, "--json", "--resume", "--checkpoint-dir", &stopped.directory];
-    let mut limited = Command::new("sh");
-    limited
-        .args(["-c", "ulimit -f 1 && exec \"$@\"", "sh", STATEMILL])
-        .args(explore)
-        .args(["--checkpoint-every", "200ms"]);
-    let outcome = Outcome::of(&mut limited);
+    let outcome = statemill_after("ulimit -f 1", &[&explore[..], &["--checkpoint-every", "200ms"]].concat());
     let stop = &outcome.record()["stopped"];
     assert_eq!((outcome.status, &stop["reason"], &stop["resumable"]), (3, &"disk".into(), &true.into()));
     assert!(stop["message"].as_str().unwrap().contains("File too large"), "{stop}");

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::checkpoints::ENDLESS;
-use crate::run::{Folder, Outcome, STATEMILL, check, statemill};
+use crate::run::{Folder, check, statemill, statemill_after};
 
 /// 392,000 states.
 pub const GRID: &str = "short x, y, z; chan c = [0] of { byte };
@@ -75,17 +75,9 @@ fn a_useless_budget_or_work_directory_is_refused() {
 #[test]
 fn a_full_work_directory_ends_the_job_without_a_verdict() {
     let folder = Folder::new();
-    let mut command = std::process::Command::new("sh");
-    command.args([
-        "-c",
-        "trap '' XFSZ; ulimit -f 64 && exec \"$@\"",
-        "sh",
-        STATEMILL,
-        "check",
-        &folder.write("m.pml", GRID),
-    ]);
-    let outcome =
-        Outcome::of(command.args(FORMULAS).args(["--threads", "1", "--memory", "8M", "--work-dir", &folder.path("")]));
+    let job =
+        ["check", &folder.write("m.pml", GRID), "--threads", "1", "--memory", "8M", "--work-dir", &folder.path("")];
+    let outcome = statemill_after("trap '' XFSZ; ulimit -f 64", &[&job[..], &FORMULAS].concat());
     assert_eq!(outcome.status, 3, "{}", outcome.stderr);
     assert!(outcome.stderr.contains("File too large") && !outcome.stdout.contains("holds"), "{}", outcome.stderr);
 }
@@ -95,10 +87,9 @@ fn a_search_that_cannot_spill_leaves_no_earlier_record() {
     let folder = Folder::new();
     let record = folder.path("run.json");
     assert_eq!(check("examples/peterson.pml", &["--record", &record]).status, 0);
-    let mut command = std::process::Command::new("sh");
-    command.args(["-c", "ulimit -f 4 && exec \"$@\"", "sh", STATEMILL, "explore", &folder.write("m.pml", ENDLESS)]);
-    command.args(["--threads", "1", "--memory", "24M", "--work-dir", &folder.path(""), "--record", &record]);
-    assert_eq!(Outcome::of(&mut command).status, 3);
+    let job = ["explore", &folder.write("m.pml", ENDLESS), "--threads", "1", "--memory", "24M"];
+    let places = ["--work-dir", &folder.path(""), "--record", &record];
+    assert_eq!(statemill_after("ulimit -f 4", &[&job[..], &places].concat()).status, 3);
     let record: Value = serde_json::from_slice(&std::fs::read(record).unwrap()).unwrap();
     assert_eq!((&record["stopped"]["reason"], &record["properties"]), (&"disk".into(), &Value::Array(Vec::new())));
 }

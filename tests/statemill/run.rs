@@ -50,6 +50,11 @@ pub fn statemill(arguments: &[&str]) -> Outcome {
     Outcome::of(Command::new(STATEMILL).args(arguments))
 }
 
+/// After a shell has run `setup`, such as a `ulimit`.
+pub fn statemill_after(setup: &str, arguments: &[&str]) -> Outcome {
+    Outcome::of(Command::new("sh").args(["-c", &format!("{setup} && exec \"$@\""), "sh", STATEMILL]).args(arguments))
+}
+
 pub fn check(model: &str, options: &[&str]) -> Outcome {
     statemill(&[&["check", model, "--json"], options].concat())
 }

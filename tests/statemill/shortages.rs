@@ -1,19 +1,16 @@
 //! When the system refuses a thread or memory, the job ends with status 3 and its own record.
 
-use std::process::Command;
-
 use serde_json::Value;
+use statemill_storage::threads::DEEP_STACK_BYTES;
 
 use crate::memory::GRID;
-use crate::run::{Folder, Outcome, STATEMILL};
+use crate::run::{Folder, Outcome, statemill_after};
 
 /// A worker's stack. A small job needs less than as much again.
-const STACK_KIB: usize = 256 << 10;
+const STACK_KIB: usize = DEEP_STACK_BYTES >> 10;
 
 fn limited(limit: &str, arguments: &[&str]) -> Outcome {
-    let mut command = Command::new("sh");
-    command.args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh", STATEMILL]).args(arguments);
-    Outcome::of(command.env("MALLOC_ARENA_MAX", "1"))
+    statemill_after(&format!("export MALLOC_ARENA_MAX=1; ulimit {limit}"), arguments)
 }
 
 /// Runs over the record of an earlier run. Gives the record that is there afterwards.
