@@ -28,6 +28,7 @@ mod ownership;
 mod sampling;
 mod search;
 mod shard;
+mod sieve;
 mod space;
 mod stepper;
 mod unfolding;

@@ -2,9 +2,10 @@
 //! when that would outgrow the worker's room. A state keeps its number.
 
 use statemill_graph::{Action, GraphBuilder, LocalId, StateId};
-use statemill_storage::{SpilledSet, StateLog, StateTable, WORD_BITS};
+use statemill_storage::{SpilledSet, StateLog, StateTable, WORD_BITS, with_width};
 
 use crate::Room;
+use crate::sieve::NumberingSieve;
 use crate::stepper::Tags;
 
 /// The most records that a worker makes in one superstep.
@@ -67,6 +68,7 @@ pub(crate) struct Shard<'g> {
     pub states: States,
     pub edges: Option<GraphBuilder>,
     pub tags: Tags,
+    sieve: NumberingSieve,
     room: Option<&'g Room>,
 }
 
@@ -79,7 +81,7 @@ fn add_edge(edges: &mut GraphBuilder, tags: &[u64], target: u32) {
 impl<'g> Shard<'g> {
     pub fn new(words: usize, tags: Tags, room: Option<&'g Room>) -> Self {
         let edges = (tags != Tags::None).then(GraphBuilder::default);
-        Self { states: States::Table(StateTable::new(words)), edges, tags, room }
+        Self { states: States::Table(StateTable::new(words)), edges, tags, sieve: NumberingSieve::new(), room }
     }
 
     /// Starts again with states of `words` words.
@@ -95,7 +97,8 @@ impl<'g> Shard<'g> {
         match (&mut self.states, &mut self.edges) {
             (States::Table(table), None) => table.insert_batch(records, stride, |_, _| {}),
             (States::Table(table), Some(edges)) => {
-                table.insert_batch(records, stride, |tags, target| add_edge(edges, tags, target));
+                let add = |tags: &[u64], target| add_edge(edges, tags, target);
+                with_width!(table.words(), |width| self.sieve.insert_batch(width, table, records, stride, add));
             }
             (States::Spilled(set), _) => set.receive(records),
             (States::Log(_), _) => unreachable!("the search is over"),

@@ -5,18 +5,17 @@ mod finds;
 mod flags;
 mod inquiries;
 mod router;
-mod sieve;
 
 use statemill_cluster::Worker;
 use statemill_storage::Width;
 
 use crate::shard::Shard;
+use crate::sieve::Sieve;
 use crate::stepper::Tags;
 pub(crate) use bundle::are_bundles_fit;
 pub(crate) use finds::Finds;
 use inquiries::Inquiries;
 use router::Router;
-use sieve::Sieve;
 
 /// How many states of `words` words go to a table at once. It probes long batches best, while they stay in the cache.
 fn batch_states(words: usize) -> usize {
@@ -38,7 +37,7 @@ impl Dispatcher {
     /// The records may get longer only after [`empty`](Self::empty).
     #[inline]
     pub fn send(&mut self, worker: &mut Worker, shard: &mut Shard, width: impl Width, records: &[u64]) {
-        // An edge must arrive even if its target has.
+        // An edge must arrive even if its target has, so its owner does the sieving.
         if shard.tags != Tags::None {
             return self.router.route(worker, shard, width, records);
         }
