@@ -32,15 +32,20 @@ impl Worklist {
         Self { bits, summaries, flip: if sweep == Sweep::Descending { positions - 1 } else { 0 }, cursor: 0 }
     }
 
-    /// One that has all states.
-    pub(crate) fn full(states: usize, sweep: Sweep) -> Self {
-        let mut list = Self::new(states, sweep);
-        let flip = list.flip / 64;
-        for word in (0..states / 64).map(|word| word ^ flip) {
-            list.bits[word] = u64::MAX;
-            list.mark_occupied(word);
+    /// One that has the states whose `values` are chosen.
+    pub(crate) fn of<T>(values: &[T], is_chosen: impl Fn(&T) -> bool, sweep: Sweep) -> Self {
+        let mut list = Self::new(values.len(), sweep);
+        let (flip, (words, last)) = (list.flip / 64, values.as_chunks::<64>());
+        for (word, values) in words.iter().enumerate() {
+            let bits =
+                values.iter().enumerate().fold(0, |bits, (bit, value)| bits | u64::from(is_chosen(value)) << bit);
+            if bits != 0 {
+                list.bits[word ^ flip] = if sweep == Sweep::Descending { bits.reverse_bits() } else { bits };
+                list.mark_occupied(word ^ flip);
+            }
         }
-        (states / 64 * 64..states).for_each(|state| list.insert_number(state));
+        let last = (64 * words.len()..).zip(last).filter(|(_, value)| is_chosen(value));
+        last.for_each(|(state, _)| list.insert_number(state));
         list
     }
 
@@ -203,16 +208,18 @@ mod tests {
                     assert_eq!(list.is_empty(), members.is_empty());
                 }
                 assert_eq!(list.count(), members.len() as u64);
-                let (mut full, mut batch) = (Worklist::full(states, sweep), Vec::new());
-                list.take_all(&mut full);
+                let is_chosen = Vec::from_iter((0..states).map(|state| state / 100 % 2 == 0 && random.u8(..8) > 0));
+                let (mut others, mut batch) = (Worklist::of(&is_chosen, |&it| it, sweep), Vec::new());
+                list.take_all(&mut others);
                 list.rewind();
                 let mut left = Vec::from_iter((0..states as u32).map(LocalId));
+                left.retain(|state| members.contains(state) || is_chosen[state.index()]);
                 (sweep == Sweep::Descending).then(|| left.reverse());
                 for expected in left.chunks(random.usize(1..200)) {
                     list.pop_some(expected.len(), &mut batch);
                     assert_eq!(batch, expected);
                 }
-                assert!(list.is_empty() && full.is_empty());
+                assert!(list.is_empty() && others.is_empty());
             }
         }
     }

@@ -63,6 +63,11 @@ impl Collapse {
         Self { of_class, ids: lts.with_ghosts(worker, ids), representatives, is_representative }
     }
 
+    /// Frees what only [`states_of`](Self::states_of) needs.
+    pub fn without_classes(self) -> Self {
+        Self { of_class: NarrowVec::default(), ..self }
+    }
+
     #[inline]
     pub fn new_state(&self, state: LocalId) -> StateId {
         StateId(self.ids.get(state.index()))

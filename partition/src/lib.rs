@@ -26,6 +26,7 @@ mod distinguish;
 mod equivalence;
 mod grouping;
 mod lump;
+mod masks;
 mod members;
 mod minimize;
 mod order;

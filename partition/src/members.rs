@@ -10,7 +10,7 @@ use statemill_graph::{LocalId, NarrowVec, StateId};
 /// A scan is paid for by a round that signs one state in this many.
 const SCAN_SHARE: usize = 16;
 /// Building the lists costs about as much as this many scans.
-const SCANS: u32 = 16;
+const SCANS: u32 = 48;
 const END: usize = usize::MAX;
 
 #[derive(Default)]

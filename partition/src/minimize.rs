@@ -5,7 +5,6 @@ use statemill_cluster::Worker;
 use statemill_graph::{Action, LocalId, Lts, LtsBuilder, NarrowVec, StateId, look_up};
 
 use crate::collapse::{Classes, Collapse};
-use crate::order::Order;
 use crate::partition::Partition;
 use crate::refinement::Refinement;
 use crate::saving::{Effort, Saver};
@@ -23,6 +22,9 @@ pub struct Options {
     pub signature_bytes: usize,
     /// Whether a quotient finer than the coarsest will do, so that a saved partition serves though states share names.
     pub may_be_finer: bool,
+    /// A system with fewer states gets plain rounds only. The quicker ones depend on how far peeling got, and so
+    /// would make its count of rounds vary with the workers.
+    pub least_swept_states: u64,
 }
 
 impl Options {
@@ -33,6 +35,7 @@ impl Options {
             gather_limit: 1 << 26,
             signature_bytes: 16 << 30,
             may_be_finer: false,
+            least_swept_states: 1 << 16,
         }
     }
 }
@@ -79,7 +82,9 @@ pub fn minimize_resumably(
 
     let mut by_atoms = None;
     if !matches!(equivalence.kind, Kind::Strong | Kind::Orthogonal) {
-        (stage, by_atoms) = stage.contract_cycles(worker);
+        let partition;
+        (stage, partition) = stage.contract_cycles(worker);
+        by_atoms = Some(partition);
     }
     let (mut resumed_states, mut is_coarsest) = (0, true);
     for equivalence in equivalence.shortcut().into_iter().chain([equivalence]) {
@@ -124,23 +129,24 @@ struct Stage<'a> {
 }
 
 impl Stage<'_> {
-    /// Each cycle of internal steps that change no atom becomes a state with a self-loop. If there is none, the
-    /// partition by the atoms is still that of the system.
-    fn contract_cycles(mut self, worker: &mut Worker) -> (Self, Option<Partition>) {
+    /// Each cycle of internal steps that change no atom becomes a state with a self-loop. With it comes its partition
+    /// by the atoms.
+    fn contract_cycles(mut self, worker: &mut Worker) -> (Self, Partition) {
         let partition = Partition::by_atoms(worker, &self.lts, self.atoms);
         let Some((cycles, mut acyclic)) = self.refinement.internal_cycles(worker, &self.lts, &partition) else {
-            return (self, Some(partition));
+            return (self, partition);
         };
         drop(partition);
         worker.report(None, || "contracting internal cycles".into());
         self.lts.forget_sources();
-        let collapse = Collapse::new(worker, &self.lts, &cycles);
+        let collapse = Collapse::new(worker, &self.lts, &cycles).without_classes();
         drop(cycles);
         acyclic.iter_mut().for_each(|state| *state = self.lts.numbering.local(collapse.new_state(*state)));
-        self.refinement.order = Some(Order::beginning_with(acyclic, collapse.representatives.len()));
         let edges = collapse.distinct_edges(worker, &self.lts);
         let (lts, ids) = collapse.finish(worker, self.lts, |_| edges, self.atoms);
-        (Self { lts, blocks: Some(ids), ..self }, None)
+        let partition = Partition::by_atoms(worker, &lts, self.atoms);
+        self.refinement.complete_order(worker, &lts, &partition, acyclic);
+        (Self { lts, blocks: Some(ids), ..self }, partition)
     }
 
     fn reduce(mut self, worker: &mut Worker, classes: Classes, count: u64) -> Self {

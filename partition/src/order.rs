@@ -10,11 +10,14 @@ pub(crate) struct Order {
     pub states: Vec<LocalId>,
     /// From here on they are in no order, but come after all of the others. All workers have such a position, or none.
     pub unsorted_from: Option<usize>,
+    /// For each state and ghost, the block that it had when the order was made: a step inside such a *region* leads to an
+    /// earlier state. All workers have them, or none. With them the order is complete, and all steps are internal.
+    pub regions: Option<Vec<u8>>,
 }
 
 impl Order {
     pub fn complete(states: Vec<LocalId>) -> Self {
-        Self { states, unsorted_from: None }
+        Self { states, unsorted_from: None, regions: None }
     }
 
     /// For so many states, of which the `sorted` ones have no inert step to any other.
@@ -23,7 +26,7 @@ impl Order {
         sorted.iter().for_each(|state| is_sorted.insert(state.index()));
         sorted.extend(is_sorted.zeroes().map(|state| LocalId(state as u32)));
         sorted.shrink_to_fit();
-        Self { states: sorted, unsorted_from }
+        Self { states: sorted, unsorted_from, regions: None }
     }
 
     pub fn is_complete(&self) -> bool {

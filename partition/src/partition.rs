@@ -4,7 +4,7 @@
 
 use fixedbitset::FixedBitSet;
 use statemill_cluster::{Worker, WorkerId};
-use statemill_graph::{Courier, LocalId, Lts, NarrowVec, Near, StateId};
+use statemill_graph::{Courier, LocalId, Lts, NarrowVec, Near, Numbering, StateId};
 
 use crate::collapse::Classes;
 use crate::grouping::{BATCH, Grouping};
@@ -136,6 +136,31 @@ impl Partition {
 
     pub fn owned_blocks(&self) -> usize {
         self.splitter.owned_blocks()
+    }
+
+    /// Gives each block its number, below the count of all. Collective.
+    pub fn block_numbers(&self, worker: &mut Worker, numbering: Numbering) -> impl Fn(u64) -> u64 + use<> {
+        let mut firsts = vec![0];
+        for owned in worker.all_gather(&[self.owned_blocks() as u64]) {
+            firsts.push(firsts[firsts.len() - 1] + owned[0]);
+        }
+        move |block| firsts[numbering.owner(StateId(block)).index()] + u64::from(numbering.local(StateId(block)).0)
+    }
+
+    /// Starts afresh with a few blocks, which the leader owns. `numbers` has the block of each state and ghost.
+    #[inline]
+    pub fn replace_blocks(
+        &mut self,
+        worker: &Worker,
+        lts: &Lts,
+        sizes: impl ExactSizeIterator<Item = u64>,
+        numbers: impl Iterator<Item = usize>,
+    ) {
+        let (block_count, mut blocks) = (sizes.len() as u64, std::mem::take(&mut self.blocks));
+        for (near, number) in numbers.enumerate() {
+            blocks.set(near, lts.numbering.global_at(WorkerId::LEADER, LocalId(number as u32)).0);
+        }
+        *self = Self { block_count, ..Self::new(lts, blocks, sizes.filter(|_| worker.is_leader()).collect()) };
     }
 
     pub fn into_classes(mut self) -> Classes {

@@ -9,6 +9,7 @@ use statemill_graph::{LocalId, Lts, components_besides, successors_first};
 use crate::collapse::Classes;
 use crate::dirty::{Dirty, Due};
 use crate::grouping::Grouping;
+use crate::masks::{Masks, Round};
 use crate::order::Order;
 use crate::partition::Partition;
 use crate::saving::{Effort, Keeper, Saver};
@@ -30,6 +31,7 @@ pub(crate) struct Refinement {
     pub equivalence: Equivalence,
     pub gather_limit: u64,
     pub signature_bytes: usize,
+    least_swept_states: u64,
     pub effort: Effort,
     /// Of the actions, if the system is a Markov model.
     pub weights: Option<Rc<Weights>>,
@@ -42,9 +44,10 @@ impl Refinement {
         // With more ranks, each has room for less of the whole.
         let ranks = (worker.count() / worker.threads()) as u64;
         let share = ((lts.total_states + lts.total_edges) * 4 / (ranks * ranks)).max(SMALL_SYSTEM);
-        let Options { equivalence, signature_bytes, .. } = *options;
+        let Options { equivalence, signature_bytes, least_swept_states, .. } = *options;
         let gather_limit = options.gather_limit.min(share);
-        Self { equivalence, gather_limit, signature_bytes, effort: Effort::default(), weights: None, order: None }
+        let (effort, weights, order) = Default::default();
+        Self { equivalence, gather_limit, signature_bytes, least_swept_states, effort, weights, order }
     }
 
     /// The components of the internal steps inside blocks, unless each has one state. With them come states that
@@ -55,11 +58,7 @@ impl Refinement {
         lts: &Lts,
         partition: &Partition,
     ) -> Option<(Classes, Vec<LocalId>)> {
-        let acyclic = successors_first(worker, lts, partition.blocks(), self.gather_limit);
-        if !worker.any(acyclic.len() < lts.len()) {
-            self.order = Some(Order::complete(acyclic));
-            return None;
-        }
+        let Err(acyclic) = self.sort(worker, lts, partition, Vec::new()) else { return None };
         let of_state = components_besides(worker, lts, partition.blocks(), &acyclic, self.gather_limit);
         let is_own = |state: LocalId| of_state.get(state.index()) == lts.numbering.global(state).0;
         if !worker.any(!lts.states().all(is_own)) {
@@ -67,6 +66,39 @@ impl Refinement {
             return None;
         }
         Some((Classes { of_state, owned: lts.len() }, acyclic))
+    }
+
+    /// For a system whose cycles have been contracted, from the states that reached none. Collective.
+    pub fn complete_order(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, known: Vec<LocalId>) {
+        if let Err(sorted) = self.sort(worker, lts, partition, known) {
+            self.order = Some(Order::beginning_with(sorted, lts.len()));
+        }
+    }
+
+    /// Finds a complete order that begins with the `known` states, or else gives as much of one as it has. Collective.
+    fn sort(
+        &mut self,
+        worker: &mut Worker,
+        lts: &Lts,
+        partition: &Partition,
+        known: Vec<LocalId>,
+    ) -> Result<(), Vec<LocalId>> {
+        let number = partition.block_numbers(worker, lts.numbering);
+        let (labels, are_few) =
+            (|| partition.blocks().iter().map(|block| number(block) + 1), partition.block_count <= u8::MAX.into());
+        let bytes = || Vec::from_iter(labels().map(|label| label as u8));
+        let sorted = match are_few {
+            true => successors_first(worker, lts, bytes(), known, self.gather_limit),
+            false => successors_first(worker, lts, labels().collect(), known, self.gather_limit),
+        };
+        let [unsorted, visible] = worker.sum([sorted.len() < lts.len(), lts.has_visible_steps()].map(u64::from));
+        if unsorted > 0 {
+            return Err(sorted);
+        }
+        let is_large = lts.total_states >= self.least_swept_states;
+        self.order =
+            Some(Order { regions: (are_few && visible == 0 && is_large).then(bytes), ..Order::complete(sorted) });
+        Ok(())
     }
 
     /// The coarsest stable refinement, and its number of blocks. Under branching, the only internal cycles inside a block
@@ -111,6 +143,7 @@ impl Refinement {
         let is_stable = match (kind, self.weights.clone().map(Summed::new)) {
             (Kind::Strong, None) => self.rounds(Direct::new(worker, lts), worker, lts, partition, keeper),
             (Kind::Strong, Some(signer)) => self.rounds(signer, worker, lts, partition, keeper),
+            (Kind::Branching, None) if self.rounds_by_masks(worker, lts, partition, keeper)? => Ok(true),
             (Kind::Branching, rates) => {
                 let mut order = self.order.take();
                 let signer = Inductive::new(worker, lts, divergence, rates, &mut order);
@@ -125,6 +158,30 @@ impl Refinement {
         };
         lts.forget_sources();
         is_stable
+    }
+
+    /// Goes on while masks will do, and says whether the partition is stable.
+    fn rounds_by_masks(
+        &mut self,
+        worker: &mut Worker,
+        lts: &Lts,
+        partition: &mut Partition,
+        keeper: &mut dyn Keeper,
+    ) -> Result<bool, Halt> {
+        let order = self.order.as_ref().filter(|order| order.regions.is_some());
+        let masks = order.and_then(|it| Masks::new(worker, lts, partition, &it.states, self.equivalence.divergence));
+        let Some(mut masks) = masks else { return Ok(false) };
+        loop {
+            self.report(worker, partition, None);
+            match masks.round(worker, lts, partition) {
+                Round::Split => self.effort.rounds += 1,
+                Round::Stable => return Ok(true),
+                Round::Declined => return Ok(false),
+            }
+            if worker.any(keeper.is_due()) {
+                keeper.keep(worker, lts, partition, self.effort)?;
+            }
+        }
     }
 
     /// Wherever they are abandoned, the partition is whole: a split is shielded, and its moves follow at once.
@@ -151,7 +208,7 @@ impl Refinement {
             }
             self.effort.k = window.k().or(self.effort.k);
             self.effort.least_k = self.effort.least_k.into_iter().chain(self.effort.k).min();
-            self.report(worker, partition, &window);
+            self.report(worker, partition, window.k());
             grouping.begin(window.slice, !window.is_unlimited);
             grouping.signed.reserve_exact(due.states.len());
             signer.sign(worker, lts, partition, &due, &mut grouping);
@@ -186,9 +243,9 @@ impl Refinement {
         Ok(false)
     }
 
-    fn report(&self, worker: &Worker, partition: &Partition, window: &Window) {
+    fn report(&self, worker: &Worker, partition: &Partition, k: Option<u64>) {
         worker.report(None, || {
-            let at_a_time = window.k().map_or(String::new(), |k| format!(", {k} at a time"));
+            let at_a_time = k.map_or(String::new(), |k| format!(", {k} at a time"));
             format!("round {}, {} blocks{at_a_time}", self.effort.rounds + 1, partition.block_count)
         });
     }

@@ -77,15 +77,8 @@ impl<'a> Saver<'a> {
 
     /// Collective.
     pub fn save(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, effort: Effort) -> Result<(), Halt> {
-        let mut firsts = vec![0];
-        for owned in worker.all_gather(&[partition.owned_blocks() as u64]) {
-            firsts.push(firsts[firsts.len() - 1] + owned[0]);
-        }
-        let number = |state| {
-            let block = StateId(partition.blocks().get(state));
-            firsts[lts.numbering.owner(block).index()] + u64::from(lts.numbering.local(block).0)
-        };
-        self.save_numbered(worker, lts, number, firsts[worker.count()], effort)
+        let number = partition.block_numbers(worker, lts.numbering);
+        self.save_numbered(worker, lts, |state| number(partition.blocks().get(state)), partition.block_count, effort)
     }
 
     /// Collective. The blocks are numbered below `blocks`.

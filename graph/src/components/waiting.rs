@@ -10,12 +10,10 @@ use std::hint::select_unpredictable;
 use statemill_cluster::Worker;
 use statemill_storage::prefetch;
 
-use crate::{
-    Courier, LocalId, Lts, NarrowSlice, NarrowVec, Near, Rows, STEP_STATES, Steps, Sweep, Worklist, hear_stop,
-};
+use crate::{Courier, LocalId, Lts, Near, Rows, STEP_STATES, Steps, Sweep, Worklist, hear_stop};
 
 /// States are tried this many at a time, so that their cache misses overlap.
-const BATCH: usize = 64;
+const BATCH: usize = if cfg!(debug_assertions) { 64 } else { 256 };
 /// A state with more steps picks at random which to wait for, and so is tried a logarithmic number of times.
 const SHORT_ROW: usize = 8;
 /// A superstep costs about as much as moving this many states and edges to the leader.
@@ -34,10 +32,16 @@ const LATEST: usize = 0;
 /// The one that waited before this state, for the same successor.
 const BEFORE: usize = 1;
 
-struct Peeling {
+/// Names a region. The default one names none.
+pub trait Label: Copy + Default + Eq {}
+
+impl Label for u8 {}
+impl Label for u64 {}
+
+struct Peeling<L> {
     peeled: Vec<LocalId>,
-    /// These two are by state and ghost.
-    is_peeled: Vec<u64>,
+    /// These two are by state and ghost. One that is peeled is in no region.
+    regions: Vec<L>,
     links: Vec<Links>,
     /// The states to try in this sweep and in the next.
     sweeps: [Worklist; 2],
@@ -48,26 +52,36 @@ struct Peeling {
 /// The local states that reach no cycle of internal steps inside their region, other than a self-loop. The workers'
 /// lists are parts of one order, in which every state comes after those that such steps lead to.
 ///
-/// `regions` labels each local state and ghost. The order is cut short if it takes so many supersteps that the leader
-/// would do better alone, as it may with at most `gather_limit` states and edges. Collective.
-pub fn successors_first(worker: &mut Worker, lts: &Lts, regions: &NarrowVec, gather_limit: u64) -> Vec<LocalId> {
+/// `regions` labels each local state and ghost, and `known` is the start of such a list. The order is cut short if it
+/// takes so many supersteps that the leader would do better alone, as it may with at most `gather_limit` states and
+/// edges. Collective.
+pub fn successors_first<L: Label>(
+    worker: &mut Worker,
+    lts: &Lts,
+    mut regions: Vec<L>,
+    mut known: Vec<LocalId>,
+    gather_limit: u64,
+) -> Vec<LocalId> {
+    debug_assert!(regions.len() == lts.near_len() && !regions.contains(&L::default()));
+    known.reserve_exact(lts.len() - known.len());
+    known.iter().for_each(|state| regions[state.index()] = L::default());
+    let untried = Worklist::of(&regions[..lts.len()], |&region| region != L::default(), Sweep::Descending);
     let mut peeling = Peeling {
-        peeled: Vec::with_capacity(lts.len()),
-        is_peeled: vec![0; lts.near_len().div_ceil(64)],
+        peeled: known,
+        regions,
         links: vec![[0; 2]; lts.near_len()],
-        sweeps: [Worklist::full(lts.len(), Sweep::Descending), Worklist::new(lts.len(), Sweep::Descending)],
+        sweeps: [untried, Worklist::new(lts.len(), Sweep::Descending)],
         waking: Vec::new(),
     };
     let size = lts.total_states + lts.total_edges;
     let may_gather = worker.count() > 1 && size <= gather_limit;
     let most_supersteps = if may_gather { FEW_SUPERSTEPS + size / SUPERSTEP_WORTH } else { u64::MAX };
-    let (mut batch, mut ghosts, mut is_thin) = (Vec::new(), Vec::new(), false);
+    let (mut batch, mut ghosts, mut told, mut is_thin) = (Vec::new(), Vec::new(), 0, false);
     for _ in 0..most_supersteps {
-        let earlier = peeling.peeled.len();
-        let tried = peeling.step(lts, regions, &mut batch, is_thin);
+        let tried = peeling.step(lts, &mut batch, is_thin);
         let mut arrive = |[halves]: [u64; 1]| ghosts.push((Near(halves as u32), LocalId((halves >> 32) as u32)));
         let mut courier = Courier::new(worker);
-        for states in peeling.peeled[earlier..].chunks(BATCH) {
+        for states in peeling.peeled[std::mem::replace(&mut told, peeling.peeled.len())..].chunks(BATCH) {
             lts.prefetch_watchers(states);
             for &state in states {
                 for (watcher, ghost) in lts.watchers(state) {
@@ -80,7 +94,7 @@ pub fn successors_first(worker: &mut Worker, lts: &Lts, regions: &NarrowVec, gat
         if busy == 0 {
             break;
         }
-        ghosts.iter().for_each(|(ghost, _)| peeling.is_peeled[ghost.index() / 64] |= 1 << (ghost.index() % 64));
+        ghosts.iter().for_each(|(ghost, _)| peeling.regions[ghost.index()] = L::default());
         peeling.wake(ghosts.drain(..));
         is_thin = tried < THIN_STEP * worker.count() as u64;
         hear_stop(worker);
@@ -90,9 +104,9 @@ pub fn successors_first(worker: &mut Worker, lts: &Lts, regions: &NarrowVec, gat
     peeling.peeled
 }
 
-impl Peeling {
+impl<L: Label> Peeling<L> {
     /// Tries the latest states of the sweep, and gives their number. If the sweep `is_thin`, the next one joins it.
-    fn step(&mut self, lts: &Lts, regions: &NarrowVec, batch: &mut Vec<LocalId>, is_thin: bool) -> usize {
+    fn step(&mut self, lts: &Lts, batch: &mut Vec<LocalId>, is_thin: bool) -> usize {
         let mut tried = 0;
         self.sweeps[0].rewind();
         while tried < STEP_TRIES {
@@ -105,9 +119,9 @@ impl Peeling {
                 break;
             }
             tried += batch.len();
-            match (lts.rows().plain(), regions.as_slice().narrow()) {
-                (Some(rows), Some(regions)) => self.try_all(batch, rows, regions),
-                _ => self.try_all(batch, lts.rows(), regions.as_slice()),
+            match lts.rows().plain() {
+                Some(rows) => self.try_all(batch, rows),
+                None => self.try_all(batch, lts.rows()),
             }
         }
         tried
@@ -115,23 +129,23 @@ impl Peeling {
 
     /// Whether a state has to wait is hard to predict, so the two kinds are told apart without a branch.
     #[inline(always)]
-    fn try_all(&mut self, batch: &[LocalId], rows: Rows, regions: NarrowSlice) {
+    fn try_all(&mut self, batch: &[LocalId], rows: Rows) {
         let (mut free, mut held) = ([LocalId(0); BATCH], [(LocalId(0), 0); BATCH]);
-        let (mut free_count, mut held_count, is_peeled) = (0, 0, &mut self.is_peeled[..]);
+        let (mut free_count, mut held_count, regions) = (0, 0, &mut self.regions[..]);
+        let (first_region, links) = (regions.as_ptr(), self.links.as_ptr());
         rows.visit(
             batch,
-            |state| regions.prefetch(state.index()),
+            |state| prefetch(first_region.wrapping_add(state.index())),
             #[inline(always)]
             |state| {
-                let awaited = awaited(state, rows, regions, is_peeled);
+                let awaited = awaited(state, rows, regions);
                 let is_free = awaited == u64::MAX;
-                is_peeled[state.index() / 64] |= u64::from(is_free) << (state.index() % 64);
+                regions[state.index()] = select_unpredictable(is_free, L::default(), regions[state.index()]);
                 (free[free_count], held[held_count]) = (state, (state, awaited as u32));
                 free_count += usize::from(is_free);
                 held_count += usize::from(!is_free);
-                prefetch(
-                    self.links.as_ptr().wrapping_add(select_unpredictable(is_free, state.0, awaited as u32) as usize),
-                );
+                prefetch(links.wrapping_add(state.index()));
+                prefetch(links.wrapping_add(select_unpredictable(is_free, state.0, awaited as u32) as usize));
             },
         );
         for &(state, awaited) in &held[..held_count] {
@@ -167,19 +181,16 @@ impl Peeling {
 /// In the low half, a successor in the state's region that is not peeled: of a short row the earliest. If there is none,
 /// all bits are set.
 #[inline(always)]
-fn awaited(state: LocalId, rows: Rows, regions: NarrowSlice, is_peeled: &[u64]) -> u64 {
-    let (region, mut least) = (regions.get(state.index()), u64::MAX);
+fn awaited(state: LocalId, rows: Rows, regions: &[impl Label]) -> u64 {
+    let (region, mut least) = (regions[state.index()], u64::MAX);
     let scrambler: u64 = if rows.degree(state) > SHORT_ROW { 0x9e37_79b9 << 32 | 1 } else { 1 };
     rows.steps_in_fours(
         state,
         #[inline(always)]
         |steps| {
             for (action, target @ Near(number)) in steps {
-                let is_inside =
-                    Steps::Internal.include(state, action, target) & (regions.get(target.index()) == region);
-                let is_open = is_peeled[target.index() / 64] >> (number % 64) & 1 == 0;
-                let rank =
-                    select_unpredictable(is_inside & is_open, u64::from(number).wrapping_mul(scrambler), u64::MAX);
+                let is_open = Steps::Internal.include(state, action, target) & (regions[target.index()] == region);
+                let rank = select_unpredictable(is_open, u64::from(number).wrapping_mul(scrambler), u64::MAX);
                 least = select_unpredictable(rank < least, rank, least);
             }
         },

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use statemill_cluster::{TEST_LAYOUTS, Worker, simulate};
 use statemill_graph::testing::PlainGraph;
-use statemill_graph::{Action, Lts, NarrowVec, STEP_STATES, StateId, components, components_besides, successors_first};
+use statemill_graph::{
+    Action, LocalId, Lts, NarrowVec, STEP_STATES, StateId, components, components_besides, successors_first,
+};
 
 fn closure(plain: &PlainGraph) -> Vec<Vec<bool>> {
     let states = 0..plain.states;
@@ -26,6 +28,10 @@ fn closure(plain: &PlainGraph) -> Vec<Vec<bool>> {
 
 fn regions(worker: &mut Worker, lts: &Lts) -> NarrowVec {
     lts.with_ghosts(worker, lts.states().map(|state| lts.atoms[0][state.index()].into()).collect())
+}
+
+fn peel(worker: &mut Worker, lts: &Lts, regions: &NarrowVec, gather_limit: u64) -> Vec<LocalId> {
+    successors_first(worker, lts, Vec::from_iter(regions.iter().map(|label| label + 1)), Vec::new(), gather_limit)
 }
 
 /// The lists have the states that reach no cycle, and are parts of one order if some list can always go on.
@@ -51,7 +57,11 @@ fn the_states_that_reach_no_cycle_come_in_one_order() {
         let lists = simulate(ranks, threads, |worker| {
             let lts = plain.lts(worker);
             let regions = regions(worker, &lts);
-            let order = successors_first(worker, &lts, &regions, 0);
+            // With a limit, the first order may be cut short anywhere.
+            let known = if seed % 8 < 4 { Vec::new() } else { peel(worker, &lts, &regions, u64::MAX) };
+            let bytes = Vec::from_iter(regions.iter().map(|label| label as u8 + 1));
+            let order = successors_first(worker, &lts, bytes, known.clone(), 0);
+            assert!(order.starts_with(&known), "seed {seed}");
             Vec::from_iter(order.iter().map(|state| lts.names.get(state.index()) as usize))
         });
         check_orders(&closure(&plain), lists, seed);
@@ -69,7 +79,7 @@ fn a_path_within_one_worker_takes_few_supersteps_in_either_direction() {
         simulate(workers, 1, |worker| {
             let lts = plain.lts(worker);
             let before = worker.traffic().supersteps;
-            assert_eq!(successors_first(worker, &lts, &NarrowVec::zeros(lts.near_len()), 0).len(), length);
+            assert_eq!(peel(worker, &lts, &NarrowVec::zeros(lts.near_len()), 0).len(), length);
             assert!(worker.traffic().supersteps - before < length as u64 / 8);
         });
     }
@@ -84,7 +94,7 @@ fn an_order_that_is_cut_short_has_only_states_whose_successors_it_has() {
     let shards = simulate(workers, 1, |worker| {
         let lts = plain.lts(worker);
         let regions = NarrowVec::zeros(lts.near_len());
-        let order = successors_first(worker, &lts, &regions, u64::MAX);
+        let order = peel(worker, &lts, &regions, u64::MAX);
         let roots = components_besides(worker, &lts, &regions, &order, u64::MAX);
         (Vec::from_iter(order.iter().map(|state| lts.names.get(state.index()) as usize)), roots)
     });
@@ -112,7 +122,7 @@ fn components_match_the_transitive_closure() {
             let lts = plain.lts(worker);
             let regions = regions(worker, &lts);
             let roots = if is_peeled_first {
-                let acyclic = successors_first(worker, &lts, &regions, gather_limit);
+                let acyclic = peel(worker, &lts, &regions, gather_limit);
                 components_besides(worker, &lts, &regions, &acyclic, gather_limit)
             } else {
                 components(worker, &lts, &regions, gather_limit)
@@ -151,7 +161,7 @@ fn larger_graphs_are_peeled_and_searched() {
         let shards = simulate(ranks, threads, |worker| {
             let lts = plain.lts(worker);
             let regions = regions(worker, &lts).iter().map(|region| region * label).collect();
-            let order = successors_first(worker, &lts, &regions, 0);
+            let order = peel(worker, &lts, &regions, 0);
             let roots = components_besides(worker, &lts, &regions, &order, [0, u64::MAX][seed as usize / 6 % 2]);
             (Vec::from_iter(order.iter().map(|state| lts.names.get(state.index()) as usize)), roots)
         });
@@ -176,7 +186,7 @@ fn a_worker_that_is_alone_hears_a_stop_within_a_pass() {
             let outcome = worker.abandonable(&flag, |worker| {
                 flag.store(true, Ordering::Release);
                 if is_peeling {
-                    successors_first(worker, &lts, &regions, 0);
+                    peel(worker, &lts, &regions, 0);
                 } else {
                     components(worker, &lts, &regions, 0);
                 }

@@ -4,7 +4,7 @@
 //! is tried again when that has its group. So any order will do, and in a topological one few states are tried twice.
 
 use statemill_cluster::Worker;
-use statemill_graph::{Direction, Flood, LocalId, Lts, NarrowSlice, NarrowVec, Near, Worklist};
+use statemill_graph::{Courier, Direction, Flood, LocalId, Lts, NarrowSlice, NarrowVec, Near, Worklist};
 
 use crate::dirty::Due;
 use crate::order::Order;
@@ -49,6 +49,7 @@ pub(super) struct Agenda<'a> {
     members: Vec<Near>,
     takes_whole_blocks: bool,
     takes_all: bool,
+    spans_regions: bool,
     /// Members that are to be tried next.
     ready: Worklist,
     order: &'a mut Option<Order>,
@@ -67,6 +68,7 @@ impl<'a> Agenda<'a> {
             members: Vec::new(),
             takes_whole_blocks: false,
             takes_all: false,
+            spans_regions: false,
             ready: Direction::Backward.worklist(lts),
             order,
             untried: 0,
@@ -77,17 +79,21 @@ impl<'a> Agenda<'a> {
     }
 
     /// The round's members are the states that are due, and those that inertly reach one. Collective.
-    pub fn begin(&mut self, worker: &mut Worker, lts: &Lts, blocks: &NarrowVec, due: &Due) {
+    pub fn begin(&mut self, worker: &mut Worker, lts: &Lts, blocks: &NarrowVec, due: &Due, may_span: bool) {
         self.clear();
         (self.takes_whole_blocks, self.takes_all) = (due.has_whole_blocks, due.states.len() == lts.len());
+        self.spans_regions = may_span && due.has_whole_blocks;
         if self.takes_all {
             self.marks.fill(0..lts.len(), Mark::UNSIGNED.0 as u32);
         } else {
             due.states.iter().for_each(|state| self.marks.set(state.index(), Mark::UNSIGNED.0));
         }
         if due.has_whole_blocks {
-            // Those of other blocks are not looked at.
             self.marks.fill(lts.len()..lts.near_len(), Mark::UNSIGNED.0 as u32);
+            // Otherwise those of other blocks are not looked at.
+            if self.regions().is_some() && worker.count() > 1 {
+                self.unmark_clean_ghosts(worker, lts);
+            }
         } else {
             self.members.extend(due.states.iter().copied().map(Near::from));
             due.states.iter().for_each(|&state| self.ready.insert(state));
@@ -101,6 +107,26 @@ impl<'a> Agenda<'a> {
             let reached = self.members.iter().skip(due.states.len()).filter_map(|&member| lts.local(member));
             due.states.iter().copied().chain(reached).for_each(|state| self.ready.insert(state));
         }
+    }
+
+    /// Collective.
+    fn unmark_clean_ghosts(&mut self, worker: &mut Worker, lts: &Lts) {
+        let mut courier = Courier::new(worker);
+        let unmark = |marks: &mut NarrowVec, [ghost]: [u64; 1]| marks.set(ghost as usize, Mark::CLEAN.0);
+        for state in lts.states() {
+            if self.mark(state.into()) == Mark::CLEAN {
+                for (watcher, ghost) in lts.watchers(state) {
+                    courier.post(watcher, [ghost.0.into()], |record| unmark(&mut self.marks, record));
+                }
+            }
+        }
+        courier.finish([], |record| unmark(&mut self.marks, record));
+    }
+
+    /// If in this round every step to a member inside a region waits for its target's group, and not only an inert one.
+    #[inline]
+    pub fn regions(&self) -> Option<&[u8]> {
+        self.order.as_ref().filter(|_| self.spans_regions)?.regions.as_deref()
     }
 
     fn clear(&mut self) {

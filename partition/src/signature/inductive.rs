@@ -4,6 +4,9 @@
 //! A state is dirty when a step of it that was not inert leads to a state that has moved, or when it inertly reaches
 //! such a state. It then reaches a block so new that the clean states cannot.
 //!
+//! A round of whole blocks may *span regions*: a step to another block of the same [region](Order::regions) then also
+//! counts as one to its target's group. A split thus travels through a whole region in one round.
+//!
 //! In an interactive Markov chain only states without internal steps have rates. Their sums count as visible steps.
 
 use std::hint::select_unpredictable;
@@ -11,10 +14,10 @@ use std::ops::Range;
 
 use statemill_cluster::Worker;
 use statemill_graph::{Action, LocalId, Lts, NarrowSlice, NarrowVec, Near, Rows, STEP_STATES, Steps};
-use statemill_storage::hash_state;
+use statemill_storage::{hash_state, prefetch};
 
 use super::agenda::{Agenda, Mark};
-use super::{DIVERGES, INERT, Signer, Summed, Words};
+use super::{ACROSS, DIVERGES, INERT, Signer, Summed, Words};
 use crate::dirty::{Dirty, Due, is_broad};
 use crate::grouping::Grouping;
 use crate::order::Order;
@@ -26,7 +29,7 @@ use crate::window::Slice;
 const BATCH: usize = 64;
 /// A state with more steps picks at random which to wait for, and so is tried a logarithmic number of times.
 const SHORT_ROW: usize = 8;
-/// In place of a word: an inert step to a state that has no group yet, as a self-loop is.
+/// In place of a word: a step to the group of a state that has none yet, as a self-loop is.
 const UNSIGNED: u64 = u64::MAX;
 
 /// A state of the batch, and where its words are among the rows.
@@ -84,10 +87,12 @@ impl<'a> Inductive<'a> {
     fn unsigned_successor(&self, lts: &Lts, blocks: &NarrowVec, state: LocalId) -> Option<Near> {
         let (own, steps) = (blocks.get(state.index()), lts.steps(state));
         let scrambler = if steps.len() > SHORT_ROW { 0x9e37_79b9 } else { 1 };
+        let regions = self.agenda.regions();
         let rank = |(action, target): (Action, Near)| {
-            let is_inert = Steps::Internal.include(state, action, target) & (blocks.get(target.index()) == own);
+            let is_close = (blocks.get(target.index()) == own) | is_in_one_region(regions, state, target);
+            let is_awaited = Steps::Internal.include(state, action, target) & is_close;
             let rank = u64::from(target.0.wrapping_mul(scrambler)) << 32 | u64::from(target.0);
-            select_unpredictable(is_inert & self.agenda.mark(target).is_unsigned(), rank, u64::MAX)
+            select_unpredictable(is_awaited & self.agenda.mark(target).is_unsigned(), rank, u64::MAX)
         };
         steps.map(rank).min().filter(|&rank| rank != u64::MAX).map(|rank| Near(rank as u32))
     }
@@ -114,9 +119,11 @@ impl<'a> Inductive<'a> {
     fn write_rows(&mut self, lts: &Lts, blocks: &NarrowVec, grouping: &Grouping) {
         let (steps, blocks, marks) = (lts.rows(), blocks.as_slice(), self.agenda.marks());
         let mut writer = Writer { words: self.words, rows: &mut self.rows, drafts: &mut self.drafts, grouping };
-        match (steps.plain(), blocks.narrow(), marks.narrow()) {
-            (Some(steps), Some(blocks), Some(marks)) => writer.write(&self.batch, steps, blocks, marks),
-            _ => writer.write(&self.batch, steps, blocks, marks),
+        let (batch, regions) = (&self.batch, self.agenda.regions());
+        match (steps.plain(), blocks.narrow(), marks.narrow(), regions) {
+            (Some(steps), Some(blocks), Some(marks), None) => writer.write(batch, steps, blocks, marks, None),
+            (Some(steps), Some(blocks), Some(marks), Some(_)) => writer.write(batch, steps, blocks, marks, regions),
+            _ => writer.write(batch, steps, blocks, marks, regions),
         }
     }
 
@@ -165,6 +172,12 @@ impl<'a> Inductive<'a> {
     }
 }
 
+/// Never, without regions.
+#[inline(always)]
+fn is_in_one_region(regions: Option<&[u8]>, source: LocalId, target: Near) -> bool {
+    regions.is_some_and(|regions| regions[source.index()] == regions[target.index()])
+}
+
 /// Says whether other workers have been told.
 #[inline(always)]
 fn announce(agenda: &mut Agenda, worker: &mut Worker, lts: &Lts, state: LocalId, group: GroupId) -> bool {
@@ -187,13 +200,21 @@ struct Writer<'a> {
 impl Writer<'_> {
     /// Makes a draft for each state, with a word for each of its steps.
     #[inline(always)]
-    fn write(&mut self, batch: &[LocalId], steps: Rows, blocks: NarrowSlice, marks: NarrowSlice) {
+    fn write(
+        &mut self,
+        batch: &[LocalId],
+        steps: Rows,
+        blocks: NarrowSlice,
+        marks: NarrowSlice,
+        regions: Option<&[u8]>,
+    ) {
         let (words, mut rows, mut drafts) = (self.words, std::mem::take(self.rows), std::mem::take(self.drafts));
         rows.clear();
         drafts.clear();
         let load = |near: Near| {
             blocks.prefetch(near.index());
             marks.prefetch(near.index());
+            regions.inspect(|regions| prefetch(regions.as_ptr().wrapping_add(near.index())));
         };
         steps.visit(
             batch,
@@ -208,9 +229,12 @@ impl Writer<'_> {
                         let mut four = [0; 4];
                         for (word, (action, target)) in four.iter_mut().zip(steps) {
                             let (block, mark) = (blocks.get(target.index()), Mark(marks.get(target.index())));
-                            let is_to_member = (action == Action::INTERNAL) & (block == own) & (mark != Mark::CLEAN);
-                            let inert = select_unpredictable(mark.is_unsigned(), UNSIGNED, INERT | mark.group().0);
-                            *word = select_unpredictable(is_to_member, inert, words.step(action, block));
+                            let is_inert = (action == Action::INTERNAL) & (block == own);
+                            let is_to_group =
+                                (is_inert | is_in_one_region(regions, state, target)) & (mark != Mark::CLEAN);
+                            let kind = select_unpredictable(is_inert | regions.is_none(), INERT, ACROSS);
+                            let to_group = select_unpredictable(mark.is_unsigned(), UNSIGNED, kind | mark.group().0);
+                            *word = select_unpredictable(is_to_group, to_group, words.step(action, block));
                             largest = select_unpredictable(*word > largest, *word, largest);
                         }
                         rows.extend_from_slice(&four);
@@ -229,7 +253,7 @@ impl Signer for Inductive<'_> {
 
     fn sign(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, due: &Due, grouping: &mut Grouping) {
         let blocks = partition.blocks();
-        self.agenda.begin(worker, lts, blocks, due);
+        self.agenda.begin(worker, lts, blocks, due, self.rates.is_none() && grouping.slice.is_whole());
         grouping.report_groups(lts.len());
         loop {
             grouping.answer_questions(worker);
@@ -252,9 +276,13 @@ impl Signer for Inductive<'_> {
         if lts.has_visible_steps() {
             dirty.add_sources(lts, Steps::Visible, partition, |_, _| true);
         }
-        // The signature of the source of an inert step has told the parts of its own block apart already.
-        let block = |near: Near| partition.blocks().get(near.index());
-        dirty.add_sources(lts, Steps::Internal, partition, |source, target| block(source.into()) != block(target));
+        // The signature of the source of a step to a group has told the parts of the target's block apart already.
+        let (block, regions) = (|near: Near| partition.blocks().get(near.index()), self.agenda.regions());
+        let is_to_block = |source: LocalId, target| match regions {
+            Some(_) => !is_in_one_region(regions, source, target),
+            None => block(source.into()) != block(target),
+        };
+        dirty.add_sources(lts, Steps::Internal, partition, is_to_block);
         partition.make_moves();
         if is_broad {
             self.moves_reach_many = dirty.add_everything_if_many(worker, lts);

@@ -32,6 +32,8 @@ const DIVERGES: u64 = INERT - 1;
 const HAS_INTERNAL_STEP: u64 = INERT - 2;
 /// With a position and 32 bits: a piece of the summed rates of a state, in a signature that is a set.
 const RATES: u64 = 1 << 62;
+/// With a group: a step to a state of that group in another block. Only where all steps are internal.
+const ACROSS: u64 = 1 << 61;
 
 pub(crate) trait Signer {
     /// Whether each state can be signed without the others of its block.

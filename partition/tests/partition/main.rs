@@ -7,3 +7,5 @@ mod modal;
 mod products;
 mod random;
 mod resuming;
+mod signatures;
+mod sweeps;

@@ -1,8 +1,6 @@
 //! Branching bisimulation on thousands of states, against signatures that are made from scratch in every round. At this
 //! size states wait for each other, rounds take few of them, and most join a group without being looked up.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use fastrand::Rng;
 use statemill_cluster::TEST_LAYOUTS;
 use statemill_graph::Action;
@@ -10,6 +8,7 @@ use statemill_graph::testing::PlainGraph;
 use statemill_partition::{Equivalence, Kind, Options};
 
 use crate::harness::run;
+use crate::signatures::naive;
 
 const TAU: Action = Action::INTERNAL;
 
@@ -46,60 +45,6 @@ fn product(random: &mut Rng) -> PlainGraph {
     PlainGraph { states, initial: vec![0], edges, atoms }
 }
 
-/// Equal keys get one number, in the order in which they first come.
-fn numbered<Key: Ord>(keys: impl Iterator<Item = Key>) -> Vec<usize> {
-    let mut numbers = BTreeMap::new();
-    let number = |key| {
-        let next = numbers.len();
-        *numbers.entry(key).or_insert(next)
-    };
-    keys.map(number).collect()
-}
-
-/// For each state, whether it has an endless inert path. `sources` has the inert steps.
-fn divergent(sources: &[Vec<usize>]) -> Vec<bool> {
-    let mut ways = vec![0; sources.len()];
-    sources.iter().flatten().for_each(|&source| ways[source] += 1);
-    let mut ends = Vec::from_iter((0..ways.len()).filter(|&state| ways[state] == 0));
-    while let Some(end) = ends.pop() {
-        for &source in &sources[end] {
-            ways[source] -= 1;
-            ends.extend((ways[source] == 0).then_some(source));
-        }
-    }
-    ways.into_iter().map(|ways| ways > 0).collect()
-}
-
-/// The block of each state, and the edges between blocks.
-fn naive(plain: &PlainGraph, divergence: bool) -> (Vec<usize>, Vec<(usize, Action, usize)>) {
-    let mut blocks = numbered((0..plain.states).map(|state| (plain.atoms[0][state], plain.atoms[1][state])));
-    loop {
-        let (mut sources, mut open) = (vec![Vec::new(); plain.states], Vec::new());
-        for &(from, action, to) in &plain.edges {
-            if action == TAU && blocks[from] == blocks[to] {
-                sources[to].push(from);
-            } else {
-                open.push((from, (action, blocks[to])));
-            }
-        }
-        let looping = divergent(&sources).into_iter().enumerate().filter(|&(_, loops)| loops && divergence);
-        open.extend(looping.map(|(state, _)| (state, (TAU, blocks[state]))));
-        let mut offers = vec![BTreeSet::new(); plain.states];
-        while let Some((state, offer)) = open.pop() {
-            if offers[state].insert(offer) {
-                open.extend(sources[state].iter().map(|&source| (source, offer)));
-            }
-        }
-        let refined = numbered(blocks.iter().zip(&offers));
-        if refined == blocks {
-            let edges =
-                blocks.iter().zip(&offers).flat_map(|(&from, all)| all.iter().map(move |to| (from, to.0, to.1)));
-            return (refined, Vec::from_iter(BTreeSet::from_iter(edges)));
-        }
-        blocks = refined;
-    }
-}
-
 #[test]
 fn products_have_the_quotient_of_plain_signatures() {
     for (seed, layout) in (0..32).zip(TEST_LAYOUTS.into_iter().cycle()) {
@@ -108,6 +53,7 @@ fn products_have_the_quotient_of_plain_signatures() {
         let mut options = Options::new(Equivalence { kind: Kind::Branching, divergence }, [0, 1]);
         options.gather_limit = random.choice([0, u64::MAX]).unwrap();
         options.signature_bytes = random.choice([usize::MAX, usize::MAX, 4000]).unwrap();
+        options.least_swept_states = random.choice([0, u64::MAX]).unwrap();
         let outcome = run(&plain, layout, &options);
         assert!((outcome.blocks, outcome.quotient.edges) == naive(&plain, divergence), "seed {seed}");
     }

@@ -11,7 +11,7 @@ use crate::harness::{distributed, equivalences, outcome, run};
 use crate::random::case;
 
 /// The shards of the last launch, and how many launches there were. States have the names that `rename` gives them.
-fn in_launches(
+pub fn in_launches(
     plain: &PlainGraph,
     options: &Options,
     rename: fn(u64) -> u64,
