@@ -29,7 +29,7 @@ mod worklist;
 
 pub use adjacency::Adjacency;
 pub use builder::GraphBuilder;
-pub use components::{components, components_besides, successors_first};
+pub use components::{Label, components, components_besides, successors_first};
 pub use courier::{Courier, TwoHops, hear_stop};
 pub use flood::{Direction, Flood, STEP_STATES};
 pub use graph::Graph;

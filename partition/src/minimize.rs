@@ -5,6 +5,7 @@ use statemill_cluster::Worker;
 use statemill_graph::{Action, LocalId, Lts, LtsBuilder, NarrowVec, StateId, look_up};
 
 use crate::collapse::{Classes, Collapse};
+use crate::order::peel;
 use crate::partition::Partition;
 use crate::refinement::Refinement;
 use crate::saving::{Effort, Saver};
@@ -22,9 +23,8 @@ pub struct Options {
     pub signature_bytes: usize,
     /// Whether a quotient finer than the coarsest will do, so that a saved partition serves though states share names.
     pub may_be_finer: bool,
-    /// A system with fewer states gets plain rounds only. The quicker ones depend on how far peeling got, and so
-    /// would make its count of rounds vary with the workers.
-    pub least_swept_states: u64,
+    /// A smaller system would gain little by masks and regions, and its count of rounds would often vary with the workers.
+    pub least_states_for_quick_rounds: u64,
 }
 
 impl Options {
@@ -35,7 +35,7 @@ impl Options {
             gather_limit: 1 << 26,
             signature_bytes: 16 << 30,
             may_be_finer: false,
-            least_swept_states: 1 << 16,
+            least_states_for_quick_rounds: 1 << 16,
         }
     }
 }
@@ -145,7 +145,8 @@ impl Stage<'_> {
         let edges = collapse.distinct_edges(worker, &self.lts);
         let (lts, ids) = collapse.finish(worker, self.lts, |_| edges, self.atoms);
         let partition = Partition::by_atoms(worker, &lts, self.atoms);
-        self.refinement.complete_order(worker, &lts, &partition, acyclic);
+        let peeled = peel(worker, &lts, &partition, acyclic, self.refinement.gather_limit);
+        self.refinement.adopt_order(worker, &lts, &partition, peeled);
         (Self { lts, blocks: Some(ids), ..self }, partition)
     }
 

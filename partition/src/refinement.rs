@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use statemill_checkpoint::Halt;
 use statemill_cluster::Worker;
-use statemill_graph::{LocalId, Lts, components_besides, successors_first};
+use statemill_graph::{LocalId, Lts, components_besides};
 
 use crate::collapse::Classes;
 use crate::dirty::{Dirty, Due};
 use crate::grouping::Grouping;
 use crate::masks::{Masks, Round};
-use crate::order::Order;
+use crate::order::{Order, byte_labels, peel};
 use crate::partition::Partition;
 use crate::saving::{Effort, Keeper, Saver};
 use crate::signature::{Direct, Inductive, Saturated, Signer, Summed, Weights};
@@ -31,7 +31,7 @@ pub(crate) struct Refinement {
     pub equivalence: Equivalence,
     pub gather_limit: u64,
     pub signature_bytes: usize,
-    least_swept_states: u64,
+    least_states_for_quick_rounds: u64,
     pub effort: Effort,
     /// Of the actions, if the system is a Markov model.
     pub weights: Option<Rc<Weights>>,
@@ -44,10 +44,10 @@ impl Refinement {
         // With more ranks, each has room for less of the whole.
         let ranks = (worker.count() / worker.threads()) as u64;
         let share = ((lts.total_states + lts.total_edges) * 4 / (ranks * ranks)).max(SMALL_SYSTEM);
-        let Options { equivalence, signature_bytes, least_swept_states, .. } = *options;
+        let Options { equivalence, signature_bytes, least_states_for_quick_rounds, .. } = *options;
         let gather_limit = options.gather_limit.min(share);
         let (effort, weights, order) = Default::default();
-        Self { equivalence, gather_limit, signature_bytes, least_swept_states, effort, weights, order }
+        Self { equivalence, gather_limit, signature_bytes, least_states_for_quick_rounds, effort, weights, order }
     }
 
     /// The components of the internal steps inside blocks, unless each has one state. With them come states that
@@ -58,47 +58,29 @@ impl Refinement {
         lts: &Lts,
         partition: &Partition,
     ) -> Option<(Classes, Vec<LocalId>)> {
-        let Err(acyclic) = self.sort(worker, lts, partition, Vec::new()) else { return None };
-        let of_state = components_besides(worker, lts, partition.blocks(), &acyclic, self.gather_limit);
-        let is_own = |state: LocalId| of_state.get(state.index()) == lts.numbering.global(state).0;
-        if !worker.any(!lts.states().all(is_own)) {
-            self.order = Some(Order::beginning_with(acyclic, lts.len()));
-            return None;
+        let acyclic = peel(worker, lts, partition, Vec::new(), self.gather_limit);
+        if worker.any(acyclic.len() < lts.len()) {
+            let of_state = components_besides(worker, lts, partition.blocks(), &acyclic, self.gather_limit);
+            let is_own = |state: LocalId| of_state.get(state.index()) == lts.numbering.global(state).0;
+            if worker.any(!lts.states().all(is_own)) {
+                return Some((Classes { of_state, owned: lts.len() }, acyclic));
+            }
         }
-        Some((Classes { of_state, owned: lts.len() }, acyclic))
+        self.adopt_order(worker, lts, partition, acyclic);
+        None
     }
 
-    /// For a system whose cycles have been contracted, from the states that reached none. Collective.
-    pub fn complete_order(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, known: Vec<LocalId>) {
-        if let Err(sorted) = self.sort(worker, lts, partition, known) {
-            self.order = Some(Order::beginning_with(sorted, lts.len()));
-        }
-    }
-
-    /// Finds a complete order that begins with the `known` states, or else gives as much of one as it has. Collective.
-    fn sort(
-        &mut self,
-        worker: &mut Worker,
-        lts: &Lts,
-        partition: &Partition,
-        known: Vec<LocalId>,
-    ) -> Result<(), Vec<LocalId>> {
-        let number = partition.block_numbers(worker, lts.numbering);
-        let (labels, are_few) =
-            (|| partition.blocks().iter().map(|block| number(block) + 1), partition.block_count <= u8::MAX.into());
-        let bytes = || Vec::from_iter(labels().map(|label| label as u8));
-        let sorted = match are_few {
-            true => successors_first(worker, lts, bytes(), known, self.gather_limit),
-            false => successors_first(worker, lts, labels().collect(), known, self.gather_limit),
-        };
-        let [unsorted, visible] = worker.sum([sorted.len() < lts.len(), lts.has_visible_steps()].map(u64::from));
-        if unsorted > 0 {
-            return Err(sorted);
-        }
-        let is_large = lts.total_states >= self.least_swept_states;
-        self.order =
-            Some(Order { regions: (are_few && visible == 0 && is_large).then(bytes), ..Order::complete(sorted) });
-        Ok(())
+    /// Takes the states that were peeled from this partition as the order, or as its start. Collective.
+    pub fn adopt_order(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, peeled: Vec<LocalId>) {
+        let [unpeeled, visible] = worker.sum([peeled.len() < lts.len(), lts.has_visible_steps()].map(u64::from));
+        let allows_quick_rounds = visible == 0 && lts.total_states >= self.least_states_for_quick_rounds;
+        self.order = Some(match unpeeled {
+            0 if allows_quick_rounds => {
+                Order { regions: byte_labels(worker, lts, partition), ..Order::complete(peeled) }
+            }
+            0 => Order::complete(peeled),
+            _ => Order::beginning_with(peeled, lts.len()),
+        });
     }
 
     /// The coarsest stable refinement, and its number of blocks. Under branching, the only internal cycles inside a block
@@ -168,7 +150,7 @@ impl Refinement {
         partition: &mut Partition,
         keeper: &mut dyn Keeper,
     ) -> Result<bool, Halt> {
-        let order = self.order.as_ref().filter(|order| order.regions.is_some());
+        let order = self.order.as_ref().filter(|order| order.allows_quick_rounds());
         let masks = order.and_then(|it| Masks::new(worker, lts, partition, &it.states, self.equivalence.divergence));
         let Some(mut masks) = masks else { return Ok(false) };
         loop {

@@ -8,7 +8,7 @@ const LEAST_SLOTS: usize = 16;
 const HEADER_WORDS: usize = 2;
 
 /// The states of one block that stay together in this round: a clock reading, then the bits of the group's owner.
-/// A group's reading is later than that of every group that its signature mentions.
+/// A group's reading is later than that of every group that its signature has an inert step to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct GroupId(pub u64);
 

@@ -11,7 +11,7 @@ mod waiting;
 
 use statemill_cluster::Worker;
 
-pub use self::waiting::successors_first;
+pub use self::waiting::{Label, successors_first};
 use crate::flood::Direction;
 use crate::{LocalId, Lts, NarrowVec, Near, Steps};
 

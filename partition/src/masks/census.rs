@@ -12,7 +12,7 @@ const FREE: u32 = u32::MAX;
 
 pub(super) struct Census {
     slots: Box<[(u32, u64); SLOTS]>,
-    /// Past the most, words are left out.
+    /// Once half the slots are in use, new words are left out.
     words: usize,
 }
 
@@ -45,7 +45,9 @@ impl Census {
 
     #[inline(always)]
     pub fn get(&self, word: u32) -> u64 {
-        self.slots[self.slot(word)].1
+        let (found, number) = self.slots[self.slot(word)];
+        assert_eq!(found, word, "the word has been added");
+        number
     }
 
     /// The words of all workers in order, each with the sum of its numbers, unless they are too many. Collective.

@@ -1,7 +1,8 @@
 //! The states of a round under branching bisimulation, the order to sign them in, and the groups that they have got.
 //!
-//! A state can be signed once its inert successors have groups. One that comes too early waits for such a successor, and
-//! is tried again when that has its group. So any order will do, and in a topological one few states are tried twice.
+//! A state can be signed once its inert successors have groups, or in a round that spans regions, all members of its region
+//! that it has steps to. One that comes too early waits for such a successor, and is tried again when that has its group.
+//! So any order will do, and in a topological one few states are tried twice.
 
 use statemill_cluster::Worker;
 use statemill_graph::{Courier, Direction, Flood, LocalId, Lts, NarrowSlice, NarrowVec, Near, Worklist};
@@ -49,7 +50,6 @@ pub(super) struct Agenda<'a> {
     members: Vec<Near>,
     takes_whole_blocks: bool,
     takes_all: bool,
-    spans_regions: bool,
     /// Members that are to be tried next.
     ready: Worklist,
     order: &'a mut Option<Order>,
@@ -68,7 +68,6 @@ impl<'a> Agenda<'a> {
             members: Vec::new(),
             takes_whole_blocks: false,
             takes_all: false,
-            spans_regions: false,
             ready: Direction::Backward.worklist(lts),
             order,
             untried: 0,
@@ -79,10 +78,9 @@ impl<'a> Agenda<'a> {
     }
 
     /// The round's members are the states that are due, and those that inertly reach one. Collective.
-    pub fn begin(&mut self, worker: &mut Worker, lts: &Lts, blocks: &NarrowVec, due: &Due, may_span: bool) {
+    pub fn begin(&mut self, worker: &mut Worker, lts: &Lts, blocks: &NarrowVec, due: &Due) {
         self.clear();
         (self.takes_whole_blocks, self.takes_all) = (due.has_whole_blocks, due.states.len() == lts.len());
-        self.spans_regions = may_span && due.has_whole_blocks;
         if self.takes_all {
             self.marks.fill(0..lts.len(), Mark::UNSIGNED.0 as u32);
         } else {
@@ -90,7 +88,7 @@ impl<'a> Agenda<'a> {
         }
         if due.has_whole_blocks {
             self.marks.fill(lts.len()..lts.near_len(), Mark::UNSIGNED.0 as u32);
-            // Otherwise those of other blocks are not looked at.
+            // Only a round that spans regions looks at the ghosts of other blocks.
             if self.regions().is_some() && worker.count() > 1 {
                 self.unmark_clean_ghosts(worker, lts);
             }
@@ -123,10 +121,10 @@ impl<'a> Agenda<'a> {
         courier.finish([], |record| unmark(&mut self.marks, record));
     }
 
-    /// If in this round every step to a member inside a region waits for its target's group, and not only an inert one.
+    /// If this round spans them.
     #[inline]
     pub fn regions(&self) -> Option<&[u8]> {
-        self.order.as_ref().filter(|_| self.spans_regions)?.regions.as_deref()
+        self.order.as_ref().filter(|_| self.takes_whole_blocks)?.regions.as_deref()
     }
 
     fn clear(&mut self) {

@@ -5,7 +5,8 @@
 //! such a state. It then reaches a block so new that the clean states cannot.
 //!
 //! A round of whole blocks may *span regions*: a step to another block of the same [region](Order::regions) then also
-//! counts as one to its target's group. A split thus travels through a whole region in one round.
+//! counts as one to its target's group. A split thus travels through a whole region in one round, and only steps between
+//! regions make states dirty. That misses none, as a block that such a round leaves out is settled or stays wholly dirty.
 //!
 //! In an interactive Markov chain only states without internal steps have rates. Their sums count as visible steps.
 
@@ -253,7 +254,7 @@ impl Signer for Inductive<'_> {
 
     fn sign(&mut self, worker: &mut Worker, lts: &Lts, partition: &Partition, due: &Due, grouping: &mut Grouping) {
         let blocks = partition.blocks();
-        self.agenda.begin(worker, lts, blocks, due, self.rates.is_none() && grouping.slice.is_whole());
+        self.agenda.begin(worker, lts, blocks, due);
         grouping.report_groups(lts.len());
         loop {
             grouping.answer_questions(worker);

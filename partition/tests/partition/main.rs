@@ -5,7 +5,7 @@ mod families;
 mod harness;
 mod modal;
 mod products;
+mod quick_rounds;
 mod random;
 mod resuming;
 mod signatures;
-mod sweeps;

@@ -53,7 +53,7 @@ fn products_have_the_quotient_of_plain_signatures() {
         let mut options = Options::new(Equivalence { kind: Kind::Branching, divergence }, [0, 1]);
         options.gather_limit = random.choice([0, u64::MAX]).unwrap();
         options.signature_bytes = random.choice([usize::MAX, usize::MAX, 4000]).unwrap();
-        options.least_swept_states = random.choice([0, u64::MAX]).unwrap();
+        options.least_states_for_quick_rounds = random.choice([0, u64::MAX]).unwrap();
         let outcome = run(&plain, layout, &options);
         assert!((outcome.blocks, outcome.quotient.edges) == naive(&plain, divergence), "seed {seed}");
     }
