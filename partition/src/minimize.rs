@@ -78,6 +78,7 @@ pub fn minimize_resumably(
     checkpoints: &mut Checkpoints,
 ) -> Result<Quotient, Halt> {
     let (equivalence, refinement) = (options.equivalence, Refinement::new(worker, &lts, options));
+    let input_states = lts.total_states;
     let mut stage = Stage { lts, blocks: None, atoms: &options.atoms, refinement };
 
     let mut by_atoms = None;
@@ -94,7 +95,7 @@ pub fn minimize_resumably(
             Some((partition, effort, fit)) => {
                 drop(by_atoms);
                 stage.refinement.effort = effort;
-                resumed_states = resumed_states.max(stage.lts.total_states);
+                resumed_states = input_states;
                 is_coarsest &= fit == Fit::Exact;
                 partition
             }

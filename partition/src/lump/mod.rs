@@ -32,7 +32,7 @@ pub fn lump(
     let is_branching = kind == Kind::Branching && chain.kind == ChainKind::Imc;
     assert!(kind == Kind::Strong || is_branching, "a {} has no {} lumping", chain.kind.name(), kind.name());
     chain.strip(worker);
-    let mut refinement = Refinement::new(worker, &chain.lts, options);
+    let (mut refinement, input_states) = (Refinement::new(worker, &chain.lts, options), chain.lts.total_states);
 
     let mut blocks = None;
     if is_branching {
@@ -53,7 +53,7 @@ pub fn lump(
             if fit != Fit::Exact {
                 split_by_rewards(worker, &chain, &mut partition);
             }
-            (partition, chain.lts.total_states, fit == Fit::Exact)
+            (partition, input_states, fit == Fit::Exact)
         }
         None => (first_partition(worker, &chain, atoms), 0, true),
     };

@@ -46,7 +46,7 @@ fn every_equivalence_resumes_to_the_same_quotient() {
         let (shards, launches) = in_launches(&plain, &options, |name| name, &mut random);
         let (resumed, whole) = (outcome(&plain, &shards), run(&plain, (1, 1), &options));
         assert_eq!((resumed.blocks, resumed.quotient), (whole.blocks, whole.quotient), "seed {seed}");
-        assert!(shards[0].resumed_states > 0 && shards[0].is_coarsest, "seed {seed}");
+        assert!(shards[0].resumed_states == plain.states as u64 && shards[0].is_coarsest, "seed {seed}");
         most_launches = most_launches.max(launches);
     }
     assert!(most_launches > 3);
