@@ -135,7 +135,7 @@ fn write_sizes(out: &mut dyn Write, record: &Record) -> io::Result<()> {
         writeln!(out, "Resumed: {}", count(record.resumed_states, "state"))?;
     }
     if let Some(quotient) = &record.quotient {
-        writeln!(out, "{}", quotient_text(quotient))?;
+        writeln!(out, "{}", quotient_text(quotient, quotient.rounds))?;
         if let Some(k) = quotient.least_k {
             writeln!(out, "Memory was short, so rounds took as few as {} at a time", count(k, "block"))?;
         }

@@ -54,9 +54,11 @@ pub fn explored_text(record: &Record) -> String {
     format!("{}, {}{depth}", count(record.states, "state"), count(record.transitions, "transition"))
 }
 
-pub fn quotient_text(quotient: &QuotientSize) -> String {
+/// Other runs that found the same quotient may have taken fewer rounds.
+pub fn quotient_text(quotient: &QuotientSize, fewest_rounds: u64) -> String {
     let QuotientSize { ref equivalence, divergence, states, transitions, rounds, .. } = *quotient;
-    let sizes = [count(states, "state"), count(transitions, "transition"), count(rounds, "round")].join(", ");
+    let from = if fewest_rounds < rounds { format!("{} to ", grouped(fewest_rounds)) } else { String::new() };
+    let sizes = [count(states, "state"), count(transitions, "transition"), from + &count(rounds, "round")].join(", ");
     format!("Quotient: {sizes} ({}{equivalence})", if divergence { "divergence-sensitive " } else { "" })
 }
 

@@ -19,6 +19,7 @@ pub struct Outcome<'r> {
     pub runs: Vec<&'r Run<'r>>,
     /// Whether another run of the job has the opposite verdict on a property.
     is_contradicted: bool,
+    has_other_counts: bool,
 }
 
 pub fn outcomes<'r>(runs: &'r [Run<'r>]) -> Vec<Outcome<'r>> {
@@ -34,7 +35,14 @@ pub fn outcomes<'r>(runs: &'r [Run<'r>]) -> Vec<Outcome<'r>> {
     let is_contradicted = |run: &Run| {
         groups.iter().any(|other| ask_the_same(&run.job, &other[0].job) && contradict(&run.record, &other[0].record))
     };
-    groups.iter().map(|runs| Outcome { runs: runs.clone(), is_contradicted: is_contradicted(runs[0]) }).collect()
+    let has_other_counts =
+        |run: &Run| groups.iter().any(|other| run.job == other[0].job && count_otherwise(run, other[0]));
+    let outcome = |runs: &Vec<&'r Run>| Outcome {
+        runs: runs.clone(),
+        is_contradicted: is_contradicted(runs[0]),
+        has_other_counts: has_other_counts(runs[0]),
+    };
+    groups.iter().map(outcome).collect()
 }
 
 /// Whichever set they are in, and whichever version ran them.
@@ -48,11 +56,21 @@ fn find_the_same(a: &Run, b: &Run) -> bool {
         let equivalent = compared.as_ref().map(|compared| compared.equivalent);
         (*states, *transitions, *complete, equivalent, stopped.as_ref().map(|it| it.message.clone()), run.is_resumed())
     };
-    let blocks = |run: &Run| run.record.quotient.as_ref().map(|quotient| (quotient.states, quotient.transitions));
     brief(a) == brief(b)
         && blocks(a) == blocks(b)
         && a.record.properties == b.record.properties
         && a.record.errors == b.record.errors
+}
+
+fn blocks(run: &Run) -> Option<(u64, u64)> {
+    run.record.quotient.as_ref().map(|quotient| (quotient.states, quotient.transitions))
+}
+
+/// Whether both ran in one launch to the end of the state space, and yet found other sizes.
+fn count_otherwise(a: &Run, b: &Run) -> bool {
+    let is_whole = |run: &Run| run.record.complete && run.record.stopped.is_none() && !run.is_resumed();
+    let sizes = |run: &Run| (run.record.states, run.record.transitions, blocks(run));
+    is_whole(a) && is_whole(b) && sizes(a) != sizes(b)
 }
 
 fn contradict(a: &Record, b: &Record) -> bool {
@@ -85,14 +103,15 @@ pub fn anchor(outcome: usize, answer: usize) -> String {
 
 pub fn section(outcomes: &[Outcome]) -> Markup {
     html! {
-        @for (number, Outcome { runs, is_contradicted }) in outcomes.iter().enumerate() {
+        @for (number, Outcome { runs, is_contradicted, has_other_counts }) in outcomes.iter().enumerate() {
             @let (run, record) = (runs[0], &runs[0].record);
             article.outcome {
                 (heading(&run.job))
                 @if *is_contradicted { p.warning { "Another run of this job has the opposite verdict on a property." } }
+                @if *has_other_counts { p.warning { "Another run of this job has other counts." } }
                 (warnings(run))
                 // A job that had to end at once could not count its states.
-                @if record.stopped.is_none() || record.states > 0 { p { (sizes(record)) } }
+                @if record.stopped.is_none() || record.states > 0 { p { (sizes(runs)) } }
                 @if let Some(compared) = &record.compared { (comparison(run, compared)) }
                 @if !record.properties.is_empty() {
                     table.verdicts {
@@ -132,13 +151,15 @@ fn warnings(run: &Run) -> Markup {
     }
 }
 
-fn sizes(record: &Record) -> Markup {
+fn sizes(runs: &[&Run]) -> Markup {
+    let (record, quotients) = (&runs[0].record, runs.iter().filter_map(|run| run.record.quotient.as_ref()));
+    let (fewest_rounds, slowest) = (quotients.clone().map(|it| it.rounds).min(), quotients.max_by_key(|it| it.rounds));
     html! {
         (explored_text(record))
         @if !record.complete { ": " strong { "not the whole state space" } }
         ". "
         @if !record.reductions.is_empty() { "Reduced by " (record.reductions.join(", ")) ". " }
-        @if let Some(quotient) = &record.quotient { (quotient_text(quotient)) ". " }
+        @if let Some((quotient, fewest)) = slowest.zip(fewest_rounds) { (quotient_text(quotient, fewest)) ". " }
         @for line in assumptions(record) { (line) ". " }
     }
 }

@@ -39,3 +39,29 @@ fn caveats_and_contradictions_are_shown() {
     assert_eq!(opposite.texts(".warning"), ["Another run of this job has the opposite verdict on a property."; 2]);
     assert_eq!(compatible.texts(".warning"), [""; 0]);
 }
+
+#[test]
+fn whole_runs_may_differ_in_their_rounds_but_not_in_their_counts() {
+    let folder = Folder::new();
+    let run = |name: &str, states: u64, blocks: u64, rounds: u64, is_complete: bool| {
+        let mut record = found("holds");
+        (record["states"], record["complete"]) = (states.into(), is_complete.into());
+        record["quotient"] =
+            json!({"equivalence": "strong", "divergence": false, "states": blocks, "transitions": 1, "rounds": rounds});
+        folder.write(&format!("{name}.json"), record.to_string())
+    };
+    let first = run("first", 9, 5, 4, true);
+    let pages = [
+        page(&folder, "rounds", &[&first, &run("rounds", 9, 5, 3, true)]),
+        page(&folder, "states", &[&first, &run("states", 8, 5, 4, true)]),
+        page(&folder, "blocks", &[&first, &run("blocks", 9, 6, 4, true)]),
+        page(&folder, "partial", &[&first, &run("partial", 8, 5, 4, false)]),
+    ];
+    let [rounds, states, blocks, partial] = render(&folder, pages, &[".outcome p", ".warning"]);
+
+    assert!(rounds.texts(".outcome p")[0].contains("Quotient: 5 states, 1 transition, 3 to 4 rounds"));
+    for page in [states, blocks] {
+        assert_eq!(page.texts(".warning"), ["Another run of this job has other counts."; 2]);
+    }
+    assert_eq!([rounds.texts(".warning"), partial.texts(".warning")], [[""; 0]; 2]);
+}
