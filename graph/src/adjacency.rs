@@ -7,7 +7,8 @@ use std::sync::Arc;
 use crate::actions::Actions;
 use crate::chunk::{Chunk, Edge};
 use crate::lists::{Lengths, transposed_with};
-use crate::{Action, Lists, LocalId, NarrowVec, StateId};
+use crate::lts::Directory;
+use crate::{Action, Lists, LocalId, NarrowVec, Near, StateId};
 
 /// In a longer row, repeats are found by sorting.
 const SHORT_ROW: usize = 16;
@@ -19,6 +20,14 @@ pub struct Adjacency {
     pub(crate) rows: Arc<Lists>,
     high_halves: HighHalves,
     pub(crate) actions: Actions,
+}
+
+/// The successors as an [`Lts`](crate::Lts) has them. The rows are shared with it, and the actions are a copy.
+#[derive(Debug)]
+pub(crate) struct NumberedRows {
+    pub rows: Arc<Lists>,
+    pub actions: Actions,
+    pub directory: Directory,
 }
 
 /// Empty until a neighbour needs one.
@@ -53,6 +62,16 @@ impl Adjacency {
     /// On a worker that is alone.
     pub(crate) fn of_rows(rows: Lists, actions: Actions) -> Self {
         Self::new(rows, HighHalves::default(), actions)
+    }
+
+    /// Undoes [`into_numbered`](Self::into_numbered).
+    pub(crate) fn of_numbered(NumberedRows { rows, actions, directory }: NumberedRows) -> Self {
+        let (edges, mut high_halves) = (rows.item_count(), HighHalves::default());
+        let mut rows = Arc::unwrap_or_clone(rows);
+        for (edge, item) in rows.parts_mut().1.iter_mut().enumerate() {
+            *item = high_halves.split(edge, edges, directory.id(Near(*item)));
+        }
+        Self::new(rows, high_halves, actions)
     }
 
     /// From at most so many edges in the order of their rows. Every array is written from its start to its end.

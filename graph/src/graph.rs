@@ -6,17 +6,19 @@ use std::cell::{OnceCell, RefCell};
 use fixedbitset::FixedBitSet;
 use statemill_cluster::Worker;
 
+use crate::adjacency::NumberedRows;
 use crate::chunk::Chunk;
 use crate::reversing::Held;
-use crate::{Action, Adjacency, LocalId, Numbering};
+use crate::{Action, Adjacency, LocalId, Lts, Numbering};
 
-/// The edges as a builder leaves them. All workers have the same form.
+/// The edges as a builder or a system leaves them. All workers have the same form.
 #[derive(Debug)]
 pub(crate) enum Built {
     /// At their targets.
     Unsorted(Vec<Chunk>),
     Predecessors(Adjacency),
     Successors(Adjacency),
+    Numbered(NumberedRows),
 }
 
 /// A state without an edge is left so: the checker applies the rule at deadlocks.
@@ -68,13 +70,18 @@ impl Graph {
 
     /// Gives each action the name at its index. The internal one keeps its own.
     pub fn rename_actions(&mut self, names: &[Action]) {
-        let built = match self.built.get_mut() {
+        let built = self.built.get_mut();
+        *built = built.take().map(|built| match built {
+            Built::Numbered(rows) => Built::Successors(Adjacency::of_numbered(rows)),
+            other => other,
+        });
+        let built = match built {
             Some(Built::Unsorted(chunks)) => {
                 let chunks = chunks.iter_mut().filter(|chunk| chunk.has_actions());
                 return chunks.for_each(|chunk| chunk.relabel(|action| names[action.0 as usize]));
             }
             Some(Built::Predecessors(rows) | Built::Successors(rows)) => Some(rows),
-            None => None,
+            _ => None,
         };
         let all = [built, self.predecessors.get_mut(), self.successors.get_mut()];
         all.into_iter().flatten().for_each(|rows| rows.rename_actions(names));
@@ -86,6 +93,9 @@ impl Graph {
             Some(Built::Unsorted(chunks)) => Adjacency::of_chunks(self.states, chunks),
             Some(Built::Predecessors(rows)) => rows,
             Some(Built::Successors(rows)) => Held::Rows(Cow::Owned(rows)).reversed(worker, self.states),
+            Some(Built::Numbered(rows)) => {
+                Held::Rows(Cow::Owned(Adjacency::of_numbered(rows))).reversed(worker, self.states)
+            }
             None => held(&self.successors).reversed(worker, self.states),
         })
     }
@@ -103,6 +113,7 @@ impl Graph {
                 reverse(Held::Rows(Cow::Borrowed(self.predecessors.get_or_init(|| rows))))
             }
             Some(Built::Successors(rows)) => rows,
+            Some(Built::Numbered(rows)) => Adjacency::of_numbered(rows),
             None => reverse(held(&self.predecessors)),
         }
     }
@@ -113,17 +124,21 @@ impl Graph {
         known.unwrap_or_else(|| self.take_successors(|held| held.reversed_directly(worker, self.states)))
     }
 
-    /// Collective. The graph keeps successors that are made for this only if it has no other rows. A copy shares the rows
-    /// until it is changed.
-    pub(crate) fn copy_of_successors(&self, worker: &mut Worker) -> Adjacency {
+    /// Collective. The system that `make` makes of the successors. A graph with no other rows then shares the system's, and
+    /// has none if that work is abandoned.
+    pub(crate) fn lend_successors(&self, worker: &mut Worker, make: impl FnOnce(&mut Worker, Adjacency) -> Lts) -> Lts {
         if let Some(rows) = self.successors.get() {
-            return rows.clone();
+            return make(worker, rows.clone());
         }
         let rows = self.take_successors(|held| held.reversed_directly(worker, self.states));
-        if self.predecessors.get().is_none() {
-            self.built.replace(Some(Built::Successors(rows.clone())));
+        if self.predecessors.get().is_some() {
+            return make(worker, rows);
         }
-        rows
+        // Alone, a system leaves the rows as they are.
+        let unchanged = (worker.count() == 1).then(|| Built::Successors(rows.clone()));
+        let lts = make(worker, rows);
+        self.built.replace(unchanged.or_else(|| Some(Built::Numbered(lts.numbered_rows()))));
+        lts
     }
 
     pub(crate) fn known_predecessors(&self) -> Option<&Adjacency> {

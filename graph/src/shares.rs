@@ -9,7 +9,7 @@ use crate::{Courier, LocalId, NarrowVec, Numbering, StateId};
 /// Items in one record.
 const PIECE: usize = 2048;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Shares {
     numbering: Numbering,
     /// Where each worker's part starts, and where the last ends.

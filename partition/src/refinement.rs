@@ -93,10 +93,9 @@ impl Refinement {
         saver: &mut Saver,
     ) -> Result<(Classes, u64), Halt> {
         let flag = saver.checkpoints.stop_flag();
-        let refine = |worker: &mut Worker, lts: &mut Lts| {
-            worker.abandonable(&flag, |worker| self.refine(worker, lts, &mut partition, saver))
-        };
-        let is_stable = worker.shielded(|worker| lts.without_ghost_ids(worker, refine));
+        lts.forget_ghost_ids();
+        let refine = |worker: &mut Worker| self.refine(worker, lts, &mut partition, saver);
+        let is_stable = worker.shielded(|worker| worker.abandonable(&flag, refine));
         worker.shielded(|worker| {
             let Some(is_stable) = is_stable.transpose()? else {
                 saver.keep(worker, lts, &partition, self.effort)?;

@@ -20,6 +20,11 @@ fn short_once_in<const TIMES: u32>(_: usize) -> Option<&'static Path> {
     (fastrand::u32(..TIMES) == 0).then_some(Path::new("/tmp"))
 }
 
+fn edges_of_system(lts: &Lts) -> Vec<Edge> {
+    let row = |state| lts.steps(state).map(move |(action, target)| (lts.id(target), action, state));
+    sorted(lts.states().flat_map(row))
+}
+
 #[test]
 fn every_edge_is_kept_and_found_after_its_mark() {
     let mut spilled = 0;
@@ -99,8 +104,7 @@ fn edges_by_source_give_both_directions_whichever_is_asked_for_first() {
                 }
             }
             for lts in &held {
-                let row = |state| lts.steps(state).map(move |(action, target)| (lts.id(target), action, state));
-                assert_eq!(sorted(lts.states().flat_map(row)), forward, "seed {seed}");
+                assert_eq!(edges_of_system(lts), forward, "seed {seed}");
                 for target in lts.states() {
                     let mut sources = lts.sources(Steps::All).row(target.index()).to_vec();
                     sources.sort();
@@ -163,19 +167,26 @@ fn workers_get_both_directions_in_any_order_though_only_some_are_short_of_memory
                 numbering.owned(to).into_iter().for_each(|to| builder.add_edge(from, action, to));
             }
             let mut graph = builder.finish(worker, states, Vec::new(), Vec::new());
+            let mut systems = Vec::new();
             match random.u32(..4) {
                 0 => _ = graph.predecessors(worker),
                 1 => _ = graph.successors(worker),
+                2 => systems.push(Lts::from_graph(worker, &graph, NarrowVec::zeros(states))),
                 _ => {}
             }
             graph.rename_actions(&names);
             for _ in 0..3 {
-                let (rows, expected) = match random.u32(..4) {
+                // The graph shares its rows with a system that lives on, or with one that is gone.
+                if random.bool() {
+                    let lts = Lts::from_graph(worker, &graph, NarrowVec::zeros(states));
+                    assert_eq!(edges_of_system(&lts), forward, "seed {seed}");
+                    systems.extend(random.bool().then_some(lts));
+                }
+                let (rows, expected) = match random.u32(..3) {
                     0 => (graph.predecessors(worker).clone(), &backward),
                     1 => (graph.successors(worker).clone(), &forward),
-                    2 => (graph.copy_of_successors(worker), &forward),
                     _ => {
-                        let rows = Held::Rows(Cow::Owned(graph.copy_of_successors(worker)));
+                        let rows = Held::Rows(Cow::Owned(graph.successors(worker).clone()));
                         (
                             rows.reversed_by(worker, states, GraphBuilder { overflow, ..GraphBuilder::for_rows() }),
                             &backward,

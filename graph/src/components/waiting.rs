@@ -25,12 +25,42 @@ const STEP_TRIES: usize = if cfg!(debug_assertions) { BATCH } else { STEP_STATES
 /// A sweep is thin when a superstep has fewer states than this for each worker.
 const THIN_STEP: u64 = STEP_TRIES as u64 / 32;
 
-/// Each is a state counted from 1, or 0 for none.
-type Links = [u32; 2];
-/// The latest to wait for this state.
-const LATEST: usize = 0;
-/// The one that waited before this state, for the same successor.
-const BEFORE: usize = 1;
+/// Lists of the states that wait. Each link is a state counted from 1, or 0 for none.
+struct Links {
+    /// Two for each state, and then one for each ghost, which never waits.
+    links: Vec<u32>,
+    states: usize,
+}
+
+impl Links {
+    /// Where the link to the latest that waits for this state or ghost is.
+    #[inline(always)]
+    fn place_of_latest(&self, near: Near) -> usize {
+        near.index() + near.index().min(self.states)
+    }
+
+    #[inline(always)]
+    fn latest(&self, awaited: Near) -> u32 {
+        self.links[self.place_of_latest(awaited)]
+    }
+
+    /// The one that waited before this state, for the same successor.
+    #[inline(always)]
+    fn before(&self, state: LocalId) -> u32 {
+        self.links[2 * state.index() + 1]
+    }
+
+    #[inline(always)]
+    fn add(&mut self, state: LocalId, awaited: Near) {
+        let latest = self.place_of_latest(awaited);
+        self.links[2 * state.index() + 1] = std::mem::replace(&mut self.links[latest], state.0 + 1);
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, near: Near) {
+        prefetch(self.links.as_ptr().wrapping_add(self.place_of_latest(near)));
+    }
+}
 
 /// Names a region. The default one names none.
 pub trait Label: Copy + Default + Eq {}
@@ -40,9 +70,9 @@ impl Label for u64 {}
 
 struct Peeling<L> {
     peeled: Vec<LocalId>,
-    /// These two are by state and ghost. One that is peeled is in no region.
+    /// By state and ghost. One that is peeled is in no region.
     regions: Vec<L>,
-    links: Vec<Links>,
+    links: Links,
     /// The states to try in this sweep and in the next.
     sweeps: [Worklist; 2],
     /// Links that are yet to be followed, each with the number that the awaited state has at its owner.
@@ -69,7 +99,7 @@ pub fn successors_first<L: Label>(
     let mut peeling = Peeling {
         peeled: known,
         regions,
-        links: vec![[0; 2]; lts.near_len()],
+        links: Links { links: vec![0; lts.len() + lts.near_len()], states: lts.len() },
         sweeps: [untried, Worklist::new(lts.len(), Sweep::Descending)],
         waking: Vec::new(),
     };
@@ -132,7 +162,7 @@ impl<L: Label> Peeling<L> {
     fn try_all(&mut self, batch: &[LocalId], rows: Rows) {
         let (mut free, mut held) = ([LocalId(0); BATCH], [(LocalId(0), 0); BATCH]);
         let (mut free_count, mut held_count, regions) = (0, 0, &mut self.regions[..]);
-        let (first_region, links) = (regions.as_ptr(), self.links.as_ptr());
+        let (first_region, links) = (regions.as_ptr(), &self.links);
         rows.visit(
             batch,
             |state| prefetch(first_region.wrapping_add(state.index())),
@@ -144,14 +174,11 @@ impl<L: Label> Peeling<L> {
                 (free[free_count], held[held_count]) = (state, (state, awaited as u32));
                 free_count += usize::from(is_free);
                 held_count += usize::from(!is_free);
-                prefetch(links.wrapping_add(state.index()));
-                prefetch(links.wrapping_add(select_unpredictable(is_free, state.0, awaited as u32) as usize));
+                links.prefetch(state.into());
+                links.prefetch(Near(select_unpredictable(is_free, state.0, awaited as u32)));
             },
         );
-        for &(state, awaited) in &held[..held_count] {
-            self.links[state.index()][BEFORE] =
-                std::mem::replace(&mut self.links[awaited as usize][LATEST], state.0 + 1);
-        }
+        held[..held_count].iter().for_each(|&(state, awaited)| self.links.add(state, Near(awaited)));
         self.peeled.extend_from_slice(&free[..free_count]);
         self.wake(free[..free_count].iter().map(|&state| (state.into(), state)));
     }
@@ -160,7 +187,7 @@ impl<L: Label> Peeling<L> {
     #[inline]
     fn wake(&mut self, peeled: impl Iterator<Item = (Near, LocalId)>) {
         self.waking.clear();
-        self.waking.extend(peeled.map(|(near, number)| [self.links[near.index()][LATEST], number.0]));
+        self.waking.extend(peeled.map(|(near, number)| [self.links.latest(near), number.0]));
         let mut links = &mut self.waking[..];
         while !links.is_empty() {
             let mut kept = 0;
@@ -172,7 +199,7 @@ impl<L: Label> Peeling<L> {
             for [link, awaited] in &mut *links {
                 let state = LocalId(*link - 1);
                 self.sweeps[usize::from(state.0 > *awaited)].insert(state);
-                *link = self.links[state.index()][BEFORE];
+                *link = self.links.before(state);
             }
         }
     }

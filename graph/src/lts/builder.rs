@@ -69,7 +69,7 @@ impl Lts {
     ) -> Self {
         let me = worker.id();
         let (edges, halo) = if worker.count() == 1 {
-            ((successors.rows, successors.actions), Halo::default())
+            ((successors.rows, successors.actions), Halo::none(worker, names.len()))
         } else if let Some(ring) = Halo::ring_for(worker, &successors) {
             (successors.into_numbered(|target| ring.position_from(me, target)), Halo::full(worker, ring))
         } else {

@@ -2,7 +2,7 @@
 
 use statemill_cluster::Worker;
 
-use super::Lts;
+use super::{Halo, Lts};
 use crate::actions::Actions;
 use crate::{Action, Courier, Graph, GraphBuilder, Lists, LocalId, NarrowVec, Shares, StateId};
 
@@ -36,6 +36,8 @@ impl Lts {
         drop(numbers);
         let targets = edges.concatenate(worker, steps().map(|(_, target)| states.position(self.id(target))));
         let (names, edges) = (NarrowVec::zeros(lengths.len()), (Lists::new(lengths, targets).into(), actions));
-        Self::new(&mut worker.alone(), names, Vec::new(), Vec::new(), edges, Default::default())
+        let alone = &mut worker.alone();
+        let halo = Halo::none(alone, names.len());
+        Self::new(alone, names, Vec::new(), Vec::new(), edges, halo)
     }
 }

@@ -3,18 +3,27 @@
 use statemill_cluster::Worker;
 
 use super::{Lts, Steps};
+use crate::adjacency::NumberedRows;
 use crate::{Graph, NarrowVec};
 
 impl Lts {
-    /// Collective. On a worker that is alone, the two share what lists the graph has.
+    /// Collective. A graph that has made no rows yet shares the system's. On a worker that is alone, the two share what lists
+    /// the graph has.
     pub fn from_graph(worker: &mut Worker, graph: &Graph, names: NarrowVec) -> Self {
         assert_eq!(names.len(), graph.len());
-        let successors = graph.copy_of_successors(worker);
-        let lts = Self::of_successors(worker, successors, names, graph.initial.clone(), graph.atoms.clone());
+        let lts = graph.lend_successors(worker, |worker, successors| {
+            Self::of_successors(worker, successors, names, graph.initial.clone(), graph.atoms.clone())
+        });
         if let Some(sources) = graph.known_predecessors().filter(|_| worker.count() == 1) {
             lts.sources[Steps::All as usize].get_or_init(|| sources.rows.clone());
         }
         lts
+    }
+
+    pub(crate) fn numbered_rows(&self) -> NumberedRows {
+        let (rows, actions) = (self.targets.clone(), self.actions.clone());
+        actions.seal();
+        NumberedRows { rows, actions, directory: self.halo.directory.packed_copy() }
     }
 
     /// Collective. It uses the graph's memory.

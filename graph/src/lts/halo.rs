@@ -6,19 +6,15 @@
 use fixedbitset::FixedBitSet;
 use statemill_cluster::{Worker, WorkerId};
 
-use super::Near;
+use super::{Directory, Near};
 use crate::{Adjacency, Courier, LocalId, NarrowVec, Numbering, Shares, StateId};
 
 /// A halo is full if at least so many of its ghosts in a hundred are needed.
 const NEEDED_PERCENT: u64 = 60;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Halo {
-    pub ghost_count: usize,
-    /// If it is full: the states of all workers in a ring, which is numbered from this worker's first.
-    pub ring: Option<Shares>,
-    /// Otherwise, the [`StateId`] of each ghost.
-    pub ghosts: NarrowVec,
+    pub directory: Directory,
     /// Where each state's watchers start. If it is empty, all states have the same.
     starts: NarrowVec,
     /// Ghosts of this worker's states, each named like a state of the worker that has it. Without `starts` they are
@@ -27,6 +23,12 @@ pub(super) struct Halo {
 }
 
 impl Halo {
+    /// For a worker that is alone with so many states.
+    pub fn none(worker: &Worker, states: usize) -> Self {
+        let (starts, watchers, ghosts) = Default::default();
+        Self { directory: Directory::of_ghosts(Numbering::new(worker), states, &ghosts), starts, watchers }
+    }
+
     /// That of a full halo, if most of its ghosts are targets of edges. Collective.
     pub fn ring_for(worker: &mut Worker, edges: &Adjacency) -> Option<Shares> {
         let [states, all_edges] = worker.sum([edges.rows.rows() as u64, edges.edge_count() as u64]);
@@ -46,7 +48,7 @@ impl Halo {
         let ghost_at = |watcher| LocalId(ring.position_from(watcher, numbering.global(LocalId(0))));
         let others = worker.all().filter(|&watcher| watcher != me);
         let watchers = others.map(|watcher| numbering.global_at(watcher, ghost_at(watcher)).0).collect();
-        Self { ghost_count: ring.total() - ring.length(me), ring: Some(ring), watchers, ..Self::default() }
+        Self { directory: Directory::of_ring(numbering, ring), starts: NarrowVec::default(), watchers }
     }
 
     /// Tells the owners of the ghosts who watches them. Collective.
@@ -64,7 +66,7 @@ impl Halo {
         announce(&mut |[state, _]| _ = starts.increment(state as usize));
         let mut watchers = NarrowVec::zeros(starts.accumulate() as usize);
         announce(&mut |[state, ghost]| watchers.set(starts.decrement(state as usize) as usize, ghost));
-        Self { ghost_count: ghosts.len(), ring: None, ghosts, starts, watchers }
+        Self { directory: Directory::of_ghosts(numbering, states, &ghosts), starts, watchers }
     }
 
     #[inline(always)]

@@ -6,6 +6,7 @@
 
 mod builder;
 mod convert;
+mod directory;
 mod from_graph;
 mod ghosts;
 mod halo;
@@ -22,6 +23,7 @@ use fixedbitset::FixedBitSet;
 use statemill_cluster::{Worker, WorkerId};
 
 pub use self::builder::LtsBuilder;
+pub(crate) use self::directory::Directory;
 use self::halo::Halo;
 pub use self::rows::Rows;
 use crate::actions::Actions;
@@ -76,7 +78,7 @@ pub struct Lts {
     pub names: NarrowVec,
     pub total_states: u64,
     pub total_edges: u64,
-    /// On a worker that is alone, a [`Graph`](crate::Graph) may share them.
+    /// A [`Graph`](crate::Graph) may share them.
     pub(crate) targets: Arc<Lists>,
     pub(crate) actions: Actions,
     halo: Halo,
@@ -121,7 +123,7 @@ impl Lts {
     /// How many states and ghosts this worker has.
     #[inline]
     pub fn near_len(&self) -> usize {
-        self.len() + self.halo.ghost_count
+        self.halo.directory.near_len()
     }
 
     pub fn states(&self) -> impl DoubleEndedIterator<Item = LocalId> + ExactSizeIterator + use<> {
@@ -180,11 +182,12 @@ impl Lts {
 
     #[inline]
     pub fn id(&self, near: Near) -> StateId {
-        match (&self.halo.ring, self.local(near)) {
-            (Some(ring), _) => ring.item_from_own(near.0),
-            (None, Some(state)) => self.numbering.global(state),
-            (None, None) => StateId(self.halo.ghosts.get(near.index() - self.len())),
-        }
+        self.halo.directory.id(near)
+    }
+
+    /// Frees the list that [`id`](Self::id) has made of the ghosts.
+    pub fn forget_ghost_ids(&mut self) {
+        self.halo.directory = self.halo.directory.packed_copy();
     }
 
     /// The workers that have a ghost of the state, each with its number there. They need not have an edge to it.

@@ -11,28 +11,10 @@ use crate::{Courier, LocalId, NarrowVec};
 const STRETCH: usize = if cfg!(debug_assertions) { 1 << 4 } else { 1 << 10 };
 
 impl Lts {
-    /// Does `work`, which must not ask for the [`id`](Self::id) of a ghost, without the memory that those take. If it is
-    /// abandoned they stay lost. Collective.
-    pub fn without_ghost_ids<T>(&mut self, worker: &mut Worker, work: impl FnOnce(&mut Worker, &mut Self) -> T) -> T {
-        self.halo.ghosts = NarrowVec::default();
-        let result = work(worker, self);
-        self.fetch_ghost_ids(worker);
-        result
-    }
-
-    fn fetch_ghost_ids(&mut self, worker: &mut Worker) {
-        if self.halo.ring.is_none() {
-            let mut ghosts = NarrowVec::zeros(self.halo.ghost_count);
-            let id = |state| self.numbering.global(state).0;
-            self.tell_watchers(worker, id, |ghost, id| ghosts.set(ghost - self.len(), id));
-            self.halo.ghosts = ghosts;
-        }
-    }
-
     /// Extends a value for each local state by the values of the ghosts. Collective.
     pub fn with_ghosts(&self, worker: &mut Worker, mut values: NarrowVec) -> NarrowVec {
         values.resize(self.near_len());
-        if self.halo.ring.is_some() {
+        if self.halo.directory.is_full() {
             self.copy_around_ring(worker, &mut values);
             return values;
         }

@@ -44,7 +44,8 @@ fn a_system_made_of_a_graph_has_its_edges_at_both_ends() {
         let shards = simulate(ranks, threads, |worker| {
             let mut lts = plain.lts(worker);
             if seed >= 24 {
-                lts.without_ghost_ids(worker, |_, _| {});
+                (0..lts.near_len() as u32).for_each(|near| _ = lts.id(Near(near)));
+                lts.forget_ghost_ids();
             }
             let names = lts.with_ghosts(worker, lts.names.clone());
             let (name, nears) = (|near: u32| names.get(near as usize) as usize, 0..lts.near_len() as u32);

@@ -121,7 +121,7 @@ impl<'a> Agenda<'a> {
         courier.finish([], |record| unmark(&mut self.marks, record));
     }
 
-    /// If this round spans them.
+    /// If this round spans them. One that is projected has a single block, so no step to a member leaves it.
     #[inline]
     pub fn regions(&self) -> Option<&[u8]> {
         self.order.as_ref().filter(|_| self.takes_whole_blocks)?.regions.as_deref()
