@@ -78,3 +78,30 @@ impl Members {
         self.links.push((state, next));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lists_give_the_members_that_a_scan_does() {
+        let (states, mut random) = (200, fastrand::Rng::with_seed(1));
+        let (mut members, mut blocks, mut listed) = (Members::default(), NarrowVec::zeros(states), 0);
+        for new in (1..2000).map(StateId) {
+            let old = StateId(blocks.get(random.usize(..states)));
+            let expected = Vec::from_iter((0..states).filter(|&state| blocks.get(state) == old.0));
+            let mut found = Vec::new();
+            members.prune(states, 1);
+            members.visit(states, &blocks, &[(old, new)], 1, |state, to| found.push((state.index(), to)));
+            found.sort_unstable();
+            assert_eq!(found, Vec::from_iter(expected.iter().map(|&state| (state, new))));
+            listed += usize::from(!members.links.is_empty());
+            // As in a split, states only ever move to a new block.
+            for state in (0..states).filter(|_| random.u8(..20) == 0) {
+                blocks.set(state, new.0);
+                members.note_move(LocalId(state as u32), new);
+            }
+        }
+        assert!((1..1999).contains(&listed), "both ways are taken");
+    }
+}

@@ -102,7 +102,7 @@ impl<'a> Masks<'a> {
         Round::Split
     }
 
-    /// Makes a block of each group, and gives the new number for each word that a state now has. Groups are sorted.
+    /// Makes a block of each group, and gives the new number for each word that a state now has.
     fn split(&mut self, groups: &[(u32, u64)]) -> Vec<(u32, u32)> {
         let clean = (0..).zip(&self.blocks).filter(|(_, block)| !block.is_due);
         let mut numbers = Vec::from_iter(clean.map(|(number, _)| (number, number)));
