@@ -16,9 +16,12 @@ pub(crate) struct Waiting {
 }
 
 impl Waiting {
-    pub fn pause(&mut self, crowded: bool) {
+    /// Unless `work_ahead`, which is told how long the wait has been, finds something to do.
+    pub fn pause(&mut self, crowded: bool, work_ahead: impl FnOnce(Duration) -> bool) {
         let idle = self.idle_since.get_or_insert_with(Instant::now).elapsed();
-        if idle < SPIN_FOR && !crowded {
+        if work_ahead(idle) {
+            (self.total, self.idle_since) = (self.total + idle, None);
+        } else if idle < SPIN_FOR && !crowded {
             std::hint::spin_loop();
         } else if idle < if crowded { CROWDED_YIELD_FOR } else { YIELD_FOR } {
             std::thread::yield_now();

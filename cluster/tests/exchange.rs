@@ -1,6 +1,9 @@
 //! Whatever is sent arrives: once, whole, in order, and in the superstep it was sent in.
 
-use statemill_cluster::{TEST_LAYOUTS, WorkerId, simulate};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use statemill_cluster::{Recipient, TEST_LAYOUTS, WorkerId, simulate};
 
 /// The records that one worker sends another in a step: its number, their length, then noise.
 fn records(from: u32, to: u32, step: u64, counts: &[usize]) -> Vec<Vec<u64>> {
@@ -103,13 +106,52 @@ fn asides_arrive_in_order_and_within_their_superstep() {
                 (0..5).for_each(|number| worker.send_aside(next, |words| words.extend([me.into(), step, number])));
                 // The rest are left unread, and must not turn up in the next superstep.
                 for number in 0..step % 6 {
-                    worker.await_aside(|words| records.extend_from_slice(words));
+                    worker.await_aside(&mut |words: &[u64]| records.extend_from_slice(words));
                     assert_eq!(worker.next_aside(), Some(vec![previous, step, number]));
                 }
                 worker.finish([], |words| records.extend_from_slice(words));
                 assert_eq!(records, [step]);
             }
         });
+    }
+}
+
+struct Chores<'a> {
+    done: &'a AtomicUsize,
+    left: usize,
+    received: Vec<u64>,
+}
+
+impl Recipient for Chores<'_> {
+    fn receive(&mut self, words: &[u64]) {
+        self.received.extend(words);
+    }
+
+    fn work_ahead(&mut self, _idle: Duration) -> bool {
+        let count = self.left.min(1);
+        self.left -= count;
+        self.done.fetch_add(count, Ordering::Relaxed);
+        count > 0
+    }
+}
+
+#[test]
+fn workers_work_ahead_while_they_wait_for_the_last() {
+    for (ranks, threads) in [(1, 2), (2, 1), (3, 2), (5, 1)] {
+        for last in [0, ranks * threads - 1] {
+            let done = AtomicUsize::new(0);
+            simulate(ranks, threads, |worker| {
+                let mut chores = Chores { done: &done, left: 50, received: Vec::new() };
+                if worker.id().index() == last {
+                    while done.load(Ordering::Relaxed) < 50 * (worker.count() - 1) {
+                        worker.poll(|_| unreachable!("nobody else sends"));
+                    }
+                    worker.all().for_each(|to| worker.send(to, &[7]));
+                }
+                assert_eq!(worker.finish_with([1], &mut chores), [worker.count() as u64]);
+                assert_eq!(chores.received, [7]);
+            });
+        }
     }
 }
 

@@ -43,6 +43,8 @@ pub struct Exploration<'m> {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sharing {
     pub lent_states: u64,
+    /// Those whose successors were made while their finder waited in the level before.
+    pub early_states: u64,
     /// The levels that were given to the finders of their states, and those of them that owners had to begin again.
     pub found_levels: u64,
     pub restarted_levels: u64,
@@ -97,8 +99,8 @@ pub fn explore_resumably<'m>(
     let (edges, owned) = (shard.edges, shard.states.retired());
     let unexpanded = owned.len() as u64 - u64::from(level_ends.last().copied().unwrap_or(0));
     let [states, transitions, unexpanded] = worker.sum([owned.len() as u64, transitions, unexpanded]);
-    let [lent_states, found_levels, restarted_levels] =
-        worker.sum([sharing.lent_states, sharing.found_levels, sharing.restarted_levels]);
+    let [lent_states, early_states, found_levels, restarted_levels] =
+        worker.sum([sharing.lent_states, sharing.early_states, sharing.found_levels, sharing.restarted_levels]);
     let is_complete = unexpanded == 0;
     let (findings, atoms) = watch.finish(worker, owned.len());
     let initial = (0..level_ends.first().copied().unwrap_or(0)).map(LocalId).collect();
@@ -110,7 +112,7 @@ pub fn explore_resumably<'m>(
         is_complete,
         resumed_states,
         is_inherited,
-        sharing: Sharing { lent_states, found_levels, restarted_levels },
+        sharing: Sharing { lent_states, early_states, found_levels, restarted_levels },
         findings,
         compile_time: stepper.compile_time,
         disk_bytes: if let States::Log(log) = &owned { log.peak_bytes() } else { 0 },

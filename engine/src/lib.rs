@@ -22,6 +22,7 @@ mod explore;
 mod extents;
 mod finder;
 mod goals;
+mod head_start;
 mod layout;
 mod merging;
 mod ownership;

@@ -173,6 +173,10 @@ impl<'g> Shard<'g> {
         !self.has_table_room_for(3 * self.slice(), bytes + growth)
     }
 
+    pub fn table(&mut self) -> Option<&mut StateTable> {
+        if let States::Table(table) = &mut self.states { Some(table) } else { None }
+    }
+
     pub fn is_spilled(&self) -> bool {
         !matches!(self.states, States::Table(_))
     }

@@ -12,7 +12,7 @@ use statemill_storage::{AnyWidth, Width, memory};
 
 use crate::Execution;
 use crate::actions::Announcements;
-use crate::compile::{Backend, Native, Source, compile};
+use crate::compile::{Backend, Native, NativeSteps, Source, compile};
 use crate::extents::{Extents, variables_of_cells};
 use crate::layout::Layout;
 use crate::sampling::{WhenStuck, sample};
@@ -225,13 +225,19 @@ impl<'m> Stepper<'m> {
     /// The value of a probe in the loaded state, unless it faults.
     #[inline(always)]
     pub fn probe(&mut self, probe: usize) -> Option<i64> {
-        self.code_for_state().and_then(|native| native.probe(probe)).or_else(|| self.interpret_probe(probe))
+        self.probe_natively(probe).or_else(|| self.interpret_probe(probe))
+    }
+
+    /// Likewise, unless it takes the interpreter.
+    #[inline(always)]
+    pub fn probe_natively(&mut self, probe: usize) -> Option<i64> {
+        self.code_for_state().and_then(|native| native.probe(probe))
     }
 
     /// Adds the successors of the loaded state to those held. Afterwards, it can be probed only if it has none.
     #[inline(always)]
     pub fn expand(&mut self) -> Expansion {
-        match self.code_for_state().and_then(Native::expand) {
+        match self.expand_natively() {
             Some(steps) => Expansion {
                 has_steps: steps.has_successors,
                 fails_assertion: steps.may_fail_assertion && self.confirms_assertions && self.fails_assertion(),
@@ -239,6 +245,17 @@ impl<'m> Stepper<'m> {
             },
             None => self.interpret(),
         }
+    }
+
+    /// Likewise, unless it takes the interpreter.
+    #[inline(always)]
+    pub fn expand_natively(&mut self) -> Option<NativeSteps> {
+        self.code_for_state().and_then(Native::expand)
+    }
+
+    /// Adds successors that were made earlier to those held.
+    pub fn hold(&mut self, records: &[u64]) {
+        self.interpreted.extend_from_slice(records);
     }
 
     #[inline(always)]

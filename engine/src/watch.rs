@@ -155,6 +155,24 @@ impl<'g> Watch<'g> {
         }
     }
 
+    /// Expands the loaded state natively, and says whether that was done and there is nothing to inspect or judge in it.
+    /// Then there is nothing in any later level either, as the watch only ever seeks less. If not, some of its
+    /// successors may be held all the same.
+    #[inline(always)]
+    pub fn expand_unremarkable(&self, stepper: &mut Stepper<'_>) -> bool {
+        let is_known = |probe: usize, value| match probe.checked_sub(self.goals.invariants.len()) {
+            Some(maximum) => self.largest.get(maximum).is_some_and(|&largest| value <= largest),
+            None => value != 0,
+        };
+        if !self.open_probes.iter().all(|&probe| stepper.probe_natively(probe).is_some_and(|it| is_known(probe, it))) {
+            return false;
+        }
+        let Some(steps) = stepper.expand_natively() else { return false };
+        let may_be_deadlock =
+            !steps.has_successors && self.seeks(DEADLOCK) && stepper.probe_natively(self.valid_end).unwrap_or(0) == 0;
+        !(may_be_deadlock || steps.may_fail_assertion && self.seeks(ASSERTION))
+    }
+
     #[cold]
     fn note(&mut self, event: usize, state: &[u64]) {
         if self.settled[event].is_none() {

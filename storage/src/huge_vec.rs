@@ -12,6 +12,9 @@ use memmap2::MmapMut;
 
 use crate::memory::{HUGE_PAGE, PAGE};
 
+/// A page is about to be reached when growth by this part would do so.
+const SHARE_AHEAD: usize = 12;
+
 /// The payload of the panic that a refused mapping causes, so that the job can tell it from a fault of ours.
 #[derive(Debug)]
 pub struct OutOfMemory {
@@ -29,6 +32,8 @@ impl OutOfMemory {
 pub struct HugeVec<T> {
     map: MmapMut,
     length: usize,
+    /// The start of the last page that was touched ahead.
+    touched: usize,
     element: PhantomData<T>,
 }
 
@@ -44,7 +49,7 @@ impl<T: Pod> HugeVec<T> {
         let bytes = Self::mapping_size(length);
         let map = granted(MmapMut::map_anon(bytes), bytes);
         advise_huge_pages(&map);
-        Self { map, length, element: PhantomData }
+        Self { map, length, touched: 0, element: PhantomData }
     }
 
     /// Adds `count` zeros, and gives them to be filled in.
@@ -57,6 +62,20 @@ impl<T: Pod> HugeVec<T> {
         }
         self.length = length;
         &mut self[start..]
+    }
+
+    /// Touches the next huge page if the elements are about to reach it, and says whether it has.
+    pub fn touch_ahead(&mut self) -> bool {
+        let bytes = size_of_val(&self[..]);
+        let page = bytes.next_multiple_of(HUGE_PAGE);
+        let is_due = page > self.touched && page - bytes < bytes / SHARE_AHEAD;
+        if is_due {
+            if page >= self.map.len() {
+                self.remap(Self::mapping_size(self.length + self.length / 2));
+            }
+            (self.map[page], self.touched) = (0, page);
+        }
+        is_due
     }
 
     /// Makes it empty. The memory is given back if there is more than `kept_bytes` of it.

@@ -14,6 +14,8 @@ const YOUNG_BYTES_A_STATE: usize = 2;
 const LEAST_YOUNG_BYTES: usize = if cfg!(debug_assertions) { 1 << 12 } else { 1 << 21 };
 /// The dictionaries of a table share about as much again.
 const LEAST_YOUNG_PART_BYTES: usize = LEAST_YOUNG_BYTES / 4;
+/// At most this part of the latest states is collapsed early.
+const RING_SHARE_AHEAD: usize = 4;
 
 /// What records hold. Collapsing stops at the second tier, as a process can have only so many mappings.
 #[derive(Clone, Copy)]
@@ -140,11 +142,32 @@ impl Records {
                 self.young.copy_within(place..place + words, place + ring * words);
             }
             self.ring_mask = 2 * ring - 1;
-        } else if let Some(old) = &mut self.old {
-            old.add_block(&self.young[(self.old_length & self.ring_mask) * words..][..BLOCK_ROWS * words]);
-            self.old_length += BLOCK_ROWS;
+            self.ring_end = self.old_length + 2 * ring;
+        } else {
+            self.collapse_block();
         }
-        self.ring_end = self.old_length + self.ring_mask + 1;
+    }
+
+    fn collapse_block(&mut self) {
+        let old = self.old.as_mut().expect("a ring has old states beside it");
+        old.add_block(&self.young[(self.old_length & self.ring_mask) * self.words..][..BLOCK_ROWS * self.words]);
+        self.old_length += BLOCK_ROWS;
+        self.ring_end += BLOCK_ROWS;
+    }
+
+    pub fn collapse_ahead(&mut self) -> bool {
+        let ring = self.ring_mask.wrapping_add(1);
+        let is_near = self.old.is_some()
+            && self.ring_end - self.length + BLOCK_ROWS <= ring / RING_SHARE_AHEAD
+            && !self.may_double(ring, self.ring_end);
+        if is_near {
+            self.collapse_block();
+        }
+        is_near
+    }
+
+    pub fn touch_ahead(&mut self) -> bool {
+        self.short.touch_ahead()
     }
 
     #[inline(always)]

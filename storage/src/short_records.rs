@@ -70,6 +70,10 @@ impl ShortRecords {
         }
     }
 
+    pub fn touch_ahead(&mut self) -> bool {
+        self.bytes.touch_ahead()
+    }
+
     /// Spreads the records out in place, so that this one fits.
     #[cold]
     fn widen(&mut self, record: &[u64]) {

@@ -62,6 +62,17 @@ impl StateTable {
         self.index.room().end.saturating_sub(self.len())
     }
 
+    /// Collapses a block of states a little before its time, and says whether there was one.
+    pub fn collapse_ahead(&mut self) -> bool {
+        self.records.collapse_ahead()
+    }
+
+    /// Touches the huge page that states are about to reach, and says whether there was one. That can take milliseconds,
+    /// so it had better be done while others do the same.
+    pub fn touch_ahead(&mut self) -> bool {
+        self.records.touch_ahead()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.length == 0
     }

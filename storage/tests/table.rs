@@ -80,6 +80,28 @@ fn states_added_as_new_are_found() {
 }
 
 #[test]
+fn work_done_ahead_changes_no_state() {
+    for (words, count) in [(2, 400_000), (3, 150_000), (13, 50_000)] {
+        let mut random = fastrand::Rng::with_seed(words as u64);
+        let state = |number: u64| Vec::from_iter((0..words).map(|word| !(number >> word)));
+        let (mut table, mut collapsed, mut touched) = (StateTable::new(words), 0, 0);
+        for number in 0..count {
+            assert_eq!(u64::from(table.insert(&state(number))), number);
+            if random.u32(..200) == 0 {
+                while table.collapse_ahead() {
+                    collapsed += 1;
+                }
+                while table.touch_ahead() {
+                    touched += 1;
+                }
+            }
+        }
+        assert_eq!((collapsed > 0, touched), if words == 2 { (false, 3) } else { (true, 0) });
+        assert!((0..count).all(|number| u64::from(table.insert(&state(number))) == number));
+    }
+}
+
+#[test]
 fn states_keep_their_numbers_under_any_forecast() {
     for (words, share) in [(1, 0.0), (2, 0.5), (3, 0.3), (1, 7.0)] {
         let state = |number: u64| vec![number * number * 977; words];

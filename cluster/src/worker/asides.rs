@@ -4,6 +4,7 @@
 //! are dropped.
 
 use super::{UNDER_WAY_LIMIT, Worker, WorkerId};
+use crate::Recipient;
 use crate::rank::Kind;
 
 impl Worker {
@@ -32,18 +33,18 @@ impl Worker {
 
     /// Like [`poll`](Self::poll), but may leave records unread if [`next_aside`](Self::next_aside) has one to give.
     /// Only in [shielded](Self::shielded) work, as a worker that gave up would never send what another waits for.
-    pub fn poll_until_aside(&mut self, mut receive: impl FnMut(&[u64])) {
+    pub fn poll_until_aside(&mut self, recipient: &mut impl Recipient) {
         assert!(self.abandon_flag.is_none(), "the work is shielded");
         let are_buffers_bounded = |worker: &Self| {
             let is_behind = worker.rank.inboxes[worker.thread].is_full(worker.parity);
             !is_behind && worker.crowded_threads.is_empty() && worker.under_way <= UNDER_WAY_LIMIT
         };
-        self.receive_unless(&mut receive, |worker| worker.has_aside() && are_buffers_bounded(worker), Self::may_go_on);
+        self.receive_unless(recipient, |worker| worker.has_aside() && are_buffers_bounded(worker), Self::may_go_on);
     }
 
     /// Likewise, but it waits for one.
-    pub fn await_aside(&mut self, mut receive: impl FnMut(&[u64])) {
+    pub fn await_aside(&mut self, recipient: &mut impl Recipient) {
         assert!(self.abandon_flag.is_none(), "the work is shielded");
-        self.receive_unless(&mut receive, Self::has_aside, |_| false);
+        self.receive_unless(recipient, Self::has_aside, |_| false);
     }
 }

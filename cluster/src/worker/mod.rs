@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use self::reporting::Traffic;
+use crate::Recipient;
 use crate::rank::{Inbox, Kind, Parcel, Rank, TALLY_WORDS, Tally, add};
 use crate::relay::Relay;
 use crate::transport::{Message, Parity};
@@ -179,28 +180,33 @@ impl Worker {
     /// Ends the superstep: calls `receive` with every batch still to come, and returns when all workers have finished
     /// sending. The result is the sum of everyone's `tally` (up to four numbers), which costs no further round.
     pub fn finish<const N: usize>(&mut self, tally: [u64; N], mut receive: impl FnMut(&[u64])) -> [u64; N] {
+        self.finish_with(tally, &mut receive)
+    }
+
+    /// Likewise, for a recipient that may work ahead.
+    pub fn finish_with<const N: usize>(&mut self, tally: [u64; N], recipient: &mut impl Recipient) -> [u64; N] {
         const { assert!(N < TALLY_WORDS) };
         let mut own: Tally = std::array::from_fn(|index| tally.get(index).copied().unwrap_or(0));
         own[ABANDONING] = self.should_abandon().into();
         let (me, threads) = (self.id().index(), self.threads());
         let mut told = 0..self.count();
         if self.is_relayed {
-            self.pack(&mut receive);
+            self.pack(recipient);
             told = me - self.thread..me - self.thread + threads;
         }
         for to in (me + 1..told.end).chain(told.start..me) {
             self.flush(to, Some(own));
         }
         if !self.outboxes[me].is_empty() {
-            receive(&self.outboxes[me]);
+            recipient.receive(&self.outboxes[me]);
             self.outboxes[me].clear();
         }
         if self.is_relayed && self.thread == relaying::SPEAKER {
-            self.speak(own, &mut receive);
+            self.speak(own, recipient);
         }
         let last_parcels = told.len() - 1 + usize::from(self.is_relayed);
         // MPI moves a message only inside its calls, so a worker stays until its own have gone.
-        self.receive_until(&mut receive, |worker| worker.finished.0 == last_parcels && worker.under_way == 0);
+        self.receive_until(recipient, |worker| worker.finished.0 == last_parcels && worker.under_way == 0);
         while self.next_aside().is_some() {}
         self.parity ^= 1;
         self.traffic.supersteps += 1;
@@ -262,14 +268,14 @@ impl Worker {
         transport.lock().send(self.thread, Message { to_rank, parity: self.parity, words });
     }
 
-    fn receive_until(&mut self, receive: &mut impl FnMut(&[u64]), done: impl FnMut(&mut Self) -> bool) {
-        self.receive_unless(receive, |_| false, done);
+    fn receive_until(&mut self, recipient: &mut (impl Recipient + ?Sized), done: impl FnMut(&mut Self) -> bool) {
+        self.receive_unless(recipient, |_| false, done);
     }
 
     /// It is `done` only with an empty inbox, but is `called_away` between any two parcels.
     fn receive_unless(
         &mut self,
-        receive: &mut impl FnMut(&[u64]),
+        recipient: &mut (impl Recipient + ?Sized),
         called_away: impl Fn(&Self) -> bool,
         mut done: impl FnMut(&mut Self) -> bool,
     ) {
@@ -282,9 +288,9 @@ impl Worker {
                 match kind {
                     Kind::Packets => self.relay.packets.extend_from_slice(&words),
                     Kind::Stage => self.relay.arrive(&words),
-                    Kind::Ticket => self.rank.shelves.redeem(words[0], &mut *receive),
+                    Kind::Ticket => self.rank.shelves.redeem(words[0], |words| recipient.receive(words)),
                     _ if words.is_empty() => {}
-                    _ => receive(&words),
+                    _ => recipient.receive(&words),
                 }
                 if let Kind::Last(tally) = kind {
                     self.finished = (self.finished.0 + 1, add(self.finished.1, tally));
@@ -300,7 +306,7 @@ impl Worker {
                 // Without a second message: the worker that failed has given the cause.
                 std::panic::resume_unwind(Box::new("another worker has failed"));
             }
-            self.waiting.pause(self.rank.crowded);
+            self.waiting.pause(self.rank.crowded, |idle| recipient.work_ahead(idle));
         }
     }
 

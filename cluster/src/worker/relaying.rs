@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::{UNDER_WAY_LIMIT, Worker};
+use crate::Recipient;
 use crate::rank::{Kind, Parcel, Tally, add};
 use crate::relay::{Packet, Sums};
 
@@ -25,7 +26,7 @@ impl Worker {
 
     /// Empties the outboxes for other ranks, into messages or into packets for the speaker.
     #[inline(never)]
-    pub(super) fn pack(&mut self, receive: &mut dyn FnMut(&[u64])) {
+    pub(super) fn pack(&mut self, recipient: &mut dyn Recipient) {
         let (here, threads) = (self.rank.index, self.threads());
         for to_rank in (here + 1..self.rank.ranks).chain(0..here) {
             let workers = to_rank * threads..(to_rank + 1) * threads;
@@ -33,7 +34,7 @@ impl Worker {
             if words >= DIRECT_WORDS {
                 self.flush(workers.start, None);
                 if self.under_way > UNDER_WAY_LIMIT {
-                    self.receive_until(&mut |words| receive(words), |worker| worker.under_way <= UNDER_WAY_LIMIT);
+                    self.receive_until(recipient, |worker| worker.under_way <= UNDER_WAY_LIMIT);
                 }
             } else if words > 0 {
                 for to_worker in workers {
@@ -58,21 +59,21 @@ impl Worker {
 
     /// Takes this rank through the stages, and gives each of its threads one last parcel from all other ranks.
     #[inline(never)]
-    pub(super) fn speak(&mut self, own: Tally, mut receive: &mut dyn FnMut(&[u64])) {
-        self.receive_until(&mut receive, |worker| worker.finished.0 + 1 == worker.threads());
+    pub(super) fn speak(&mut self, own: Tally, recipient: &mut dyn Recipient) {
+        self.receive_until(recipient, |worker| worker.finished.0 + 1 == worker.threads());
         let here = add(own, self.finished.1);
         let mut sums = Sums { stride: here, rest: here };
         for stage in 0..self.relay.stages() {
             for (to_rank, words) in self.relay.depart(stage, sums, &mut self.spare) {
                 self.post(to_rank, words);
             }
-            self.receive_until(&mut receive, |worker| worker.relay.has_heard_all(stage));
+            self.receive_until(recipient, |worker| worker.relay.has_heard_all(stage));
             sums = self.relay.end_stage(stage);
         }
         let mut buffers: Vec<_> = (0..self.threads()).map(|_| self.empty_buffer()).collect();
         let direct = self.relay.unpack(&mut buffers);
         // A sender's batches come before its packet, and the last parcel ends the superstep.
-        self.receive_until(&mut receive, |worker| worker.rank.batches[worker.parity].load(Ordering::Acquire) == direct);
+        self.receive_until(recipient, |worker| worker.rank.batches[worker.parity].load(Ordering::Acquire) == direct);
         self.rank.batches[self.parity].store(0, Ordering::Relaxed);
         let elsewhere = add(sums.rest, here.map(u64::wrapping_neg));
         for (inbox, words) in self.rank.inboxes.iter().zip(buffers) {

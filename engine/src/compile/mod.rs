@@ -24,7 +24,7 @@ use statemill_model::{Expr, NodeId};
 pub(crate) use self::backend::Backend;
 use self::emitter::Emitter;
 use self::frame::FrameShape;
-pub(crate) use self::native::Native;
+pub(crate) use self::native::{Native, NativeSteps};
 use crate::layout::Layout;
 
 /// What to compile.

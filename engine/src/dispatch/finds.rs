@@ -4,11 +4,14 @@ use std::ops::Deref;
 
 use statemill_storage::HugeVec;
 
+use crate::head_start::HeadStart;
+
 /// Unlike a bare [`HugeVec`], it is used again without being zeroed.
 #[derive(Default)]
 pub(crate) struct Finds {
     room: HugeVec<u64>,
     length: usize,
+    pub head_start: HeadStart,
 }
 
 impl Finds {
@@ -19,12 +22,13 @@ impl Finds {
         &mut self.room[self.length - words..self.length]
     }
 
-    pub fn emptied(self) -> Self {
+    pub fn emptied(mut self) -> Self {
+        self.head_start.clear();
         Self { length: 0, ..self }
     }
 
     pub fn bytes(&self) -> usize {
-        self.room.mapped_bytes()
+        self.room.mapped_bytes() + self.head_start.bytes()
     }
 }
 

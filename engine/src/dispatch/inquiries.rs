@@ -122,10 +122,8 @@ impl Inquiries {
         }
     }
 
-    /// Collective, once all questions have arrived. Gives the finds.
-    pub fn conclude(&mut self, worker: &mut Worker, shard: &mut Shard) -> Finds {
-        self.send_answers(worker);
-        worker.finish([], |words| self.receive(shard, words));
+    /// Once all answers have arrived.
+    pub fn take_finds(&mut self) -> Finds {
         assert!(self.filling.is_empty() && self.open.is_empty(), "every state has had its answer");
         std::mem::take(&mut self.finds)
     }
@@ -165,8 +163,11 @@ mod tests {
                 inquiries.send_answers(worker);
             }
             inquiries.ask(worker, &mut shard);
-            worker.finish([], |words| inquiries.receive(&mut shard, words));
-            let found = Vec::from_iter(inquiries.conclude(worker, &mut shard).chunks(words).map(Vec::from));
+            for _ in ["questions", "answers"] {
+                worker.finish([], |words| inquiries.receive(&mut shard, words));
+                inquiries.send_answers(worker);
+            }
+            let found = Vec::from_iter(inquiries.take_finds().chunks(words).map(Vec::from));
             assert_eq!(shard.is_spilled(), room.is_some());
             [made, found]
         })

@@ -74,9 +74,8 @@ impl Dispatcher {
         }
     }
 
-    /// An aside cuts it short, so that a worker that is behind can lend its states before it has caught up.
-    pub fn poll(&mut self, worker: &mut Worker, shard: &mut Shard) {
-        worker.poll_until_aside(|words| self.receive(shard, words));
+    /// Tells other workers which of the states that they have sent were new.
+    pub fn send_answers(&mut self, worker: &mut Worker) {
         self.inquiries.iter_mut().for_each(|inquiries| inquiries.send_answers(worker));
     }
 
@@ -86,13 +85,18 @@ impl Dispatcher {
         self.inquiries.get_or_insert_with(|| Inquiries::new(worker, words)).finds = finds;
     }
 
+    /// Those that owners have confirmed so far.
+    pub fn finds(&mut self) -> Option<&mut Finds> {
+        self.inquiries.as_mut().map(|inquiries| &mut inquiries.finds)
+    }
+
     pub fn forget_finds(&mut self) {
         self.inquiries = None;
     }
 
-    /// Collective, after the superstep in which the last state was sent. The finds, in the order they were made.
-    pub fn take_finds(&mut self, worker: &mut Worker, shard: &mut Shard) -> Option<Finds> {
-        self.inquiries.as_mut().map(|inquiries| inquiries.conclude(worker, shard))
+    /// After the superstep in which the last answer was sent. The finds, in the order they were made.
+    pub fn take_finds(&mut self) -> Option<Finds> {
+        self.inquiries.as_mut().map(Inquiries::take_finds)
     }
 
     /// Whether so much waits for answers that the superstep should end.

@@ -31,7 +31,7 @@ impl Search<'_, '_, '_> {
         end: u32,
         lends: bool,
     ) {
-        let mut allowance = Allowance::new(self.shard.slice() * self.stepper.record_words());
+        let mut allowance = Allowance::new(self.slice_words());
         // In two levels of three, tests lend whatever the timing.
         let is_asked = cfg!(debug_assertions) && !self.level_ends.len().is_multiple_of(3);
         let (mut loans, mut batch_states) = (lends.then(|| Loans::open(is_asked)), LEAST_LOAN);
@@ -62,6 +62,10 @@ impl Search<'_, '_, '_> {
         self.dispatcher.empty(worker, &mut self.shard, width);
     }
 
+    pub(super) fn slice_words(&self) -> usize {
+        self.shard.slice() * self.stepper.record_words()
+    }
+
     /// Makes a batch of successors, and gives the number of states that it took.
     fn expand_next(&mut self, width: impl Width, end: u32, batch_words: usize) -> usize {
         let Some(mut frontier) = self.frontier.take() else {
@@ -69,10 +73,22 @@ impl Search<'_, '_, '_> {
             self.expanded += count as u32;
             return count;
         };
-        let count = self.expand_unnumbered(width, frontier.unexpanded(), batch_words);
+        let count = if let Some((count, records)) = frontier.take_head_start() {
+            self.stepper.hold(records);
+            self.sharing.early_states += count as u64;
+            count
+        } else {
+            self.expand_unnumbered(width, frontier.unexpanded(), batch_words)
+        };
         frontier.advance(count);
         self.frontier = Some(frontier);
         count
+    }
+
+    /// An aside cuts it short, so that a worker that is behind can lend its states before it has caught up.
+    pub(super) fn poll(&mut self, worker: &mut Worker) {
+        worker.poll_until_aside(self);
+        self.dispatcher.send_answers(worker);
     }
 
     /// Between two batches.
@@ -83,7 +99,7 @@ impl Search<'_, '_, '_> {
         allowance: &mut Allowance,
         loans: Option<&mut Loans>,
     ) {
-        self.dispatcher.poll(worker, &mut self.shard);
+        self.poll(worker);
         allowance.spend_batch();
         let has_lender_stopped = loans.is_some_and(|loans| {
             loans.listen(worker);
@@ -131,9 +147,7 @@ impl Search<'_, '_, '_> {
                 self.dispatcher.empty(worker, &mut self.shard, width);
                 loans::hurry(worker);
             }
-            let Some(loan) = loans.take(worker, |words| self.dispatcher.receive(&mut self.shard, words)) else {
-                return;
-            };
+            let Some(loan) = loans.take(worker, self) else { return };
             // The next one travels while this one is worked off.
             ask(worker, loans, allowance);
             let mut done = 0;

@@ -39,6 +39,11 @@ impl Frontier {
         &self.states[self.unexpanded.start * self.words..self.unexpanded.end * self.words]
     }
 
+    /// A number of the next states and their successors, if those have been made already.
+    pub fn take_head_start(&mut self) -> Option<(usize, &[u64])> {
+        self.states.head_start.take(&self.unexpanded)
+    }
+
     pub fn advance(&mut self, count: usize) {
         self.unexpanded.start += count;
     }
@@ -76,7 +81,12 @@ impl Search<'_, '_, '_> {
     /// Collective. Makes the finds the frontier of a level of which this worker owns `owned` states.
     pub(super) fn advance_frontier(&mut self, worker: &mut Worker, owned: usize) {
         let (spent, words) = (self.frontier.take(), self.shard.states.words());
-        if let Some(states) = self.dispatcher.take_finds(worker, &mut self.shard) {
+        if self.dispatcher.finds().is_some() {
+            self.dispatcher.send_answers(worker);
+            worker.finish_with([], self);
+            self.feign_lull();
+        }
+        if let Some(states) = self.dispatcher.take_finds() {
             let found = states.len() / words;
             let tally = [found, owned, usize::from(2 * found > 3 * owned), usize::from(self.shard.is_spilled())];
             let [all_found, all_owned, uneven, spilled] = worker.sum(tally.map(|count| count as u64));

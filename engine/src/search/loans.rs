@@ -4,7 +4,7 @@
 //! A borrower has at most one request open. A lender answers it with a loan, or by closing, which it does once in every
 //! slice. So a borrower knows when nothing more can come, and no loan outlasts its superstep.
 
-use statemill_cluster::{Worker, WorkerId};
+use statemill_cluster::{Recipient, Worker, WorkerId};
 
 /// The last word of an aside.
 const REQUEST: u64 = 0;
@@ -104,9 +104,9 @@ impl Loans {
     }
 
     /// The loan that was asked for, if it is granted.
-    pub fn take(&mut self, worker: &mut Worker, mut receive: impl FnMut(&[u64])) -> Option<Loan> {
+    pub fn take(&mut self, worker: &mut Worker, recipient: &mut impl Recipient) -> Option<Loan> {
         while self.is_asking {
-            worker.await_aside(&mut receive);
+            worker.await_aside(recipient);
             self.listen(worker);
         }
         self.borrowed.take()

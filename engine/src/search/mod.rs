@@ -8,6 +8,7 @@ mod expanding;
 mod format;
 mod frontier;
 mod loans;
+mod lulls;
 mod news;
 mod resume;
 mod resume_edges;
@@ -27,7 +28,7 @@ use crate::dispatch::Dispatcher;
 use crate::merging::Merger;
 use crate::ownership::owner;
 use crate::sampling::WhenStuck;
-use crate::shard::{Shard, States};
+use crate::shard::Shard;
 use crate::stepper::{Stepper, Tags};
 use crate::watch::{Watch, probes};
 use crate::{Goals, Interruption, Sharing};
@@ -139,7 +140,7 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
             checkpoints.log(worker, format::OTHER_SEARCH);
         }
         checkpoints.note(&self.work_note(), &true);
-        let States::Table(table) = &mut self.shard.states else { unreachable!("nothing has arrived") };
+        let table = self.shard.table().expect("nothing has arrived");
         for state in &self.stepper.layout.model().initial_states {
             let packed = self.stepper.pack(state);
             if owner(&packed, worker.count()) == worker.id() {
@@ -211,7 +212,8 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
             is_checkpoint_due: checkpoints.is_due(),
             is_compiling_due: self.stepper.is_compiling_due(),
         };
-        let news = own.share(worker, |words| self.dispatcher.receive(&mut self.shard, words));
+        let news = own.share(worker, self);
+        self.feign_lull();
         if !news.has_unexpanded {
             self.expanded = end;
         }
@@ -270,7 +272,7 @@ impl<'m, 'g, 'l> Search<'m, 'g, 'l> {
         self.advance_frontier(worker, self.shard.states.len() - self.expanded as usize);
         self.level_ends.push(self.shard.states.len() as u32);
         self.widest_level = self.widest_level.max(self.level_states);
-        if let States::Table(table) = &mut self.shard.states {
+        if let Some(table) = self.shard.table() {
             table.expect_growth((self.level_states as f32 / self.widest_level as f32).powi(2));
         }
     }

@@ -1,6 +1,6 @@
 //! What the workers tell each other at the end of a slice.
 
-use statemill_cluster::Worker;
+use statemill_cluster::{Recipient, Worker};
 
 /// The bits that count the workers where a flag is set. A word of the tally has three such counts.
 const COUNT_BITS: usize = 21;
@@ -37,14 +37,14 @@ impl News {
     }
 
     /// Ends the superstep, and makes this worker's news that of all.
-    pub fn share(mut self, worker: &mut Worker, receive: impl FnMut(&[u64])) -> Self {
+    pub fn share(mut self, worker: &mut Worker, recipient: &mut impl Recipient) -> Self {
         assert!(worker.count() < 1 << COUNT_BITS, "a job has fewer than 2^{COUNT_BITS} workers");
         let place = |flag: usize| (1 + flag / 3, flag % 3 * COUNT_BITS);
         let mut tally = [self.level_states, 0, 0, 0];
         for (is_set, (word, shift)) in self.flags().into_iter().zip((0..).map(place)) {
             tally[word] |= u64::from(*is_set) << shift;
         }
-        let sums = worker.finish(tally, receive);
+        let sums = worker.finish_with(tally, recipient);
         for (is_set, (word, shift)) in self.flags().into_iter().zip((0..).map(place)) {
             *is_set = sums[word] >> shift & ((1 << COUNT_BITS) - 1) != 0;
         }

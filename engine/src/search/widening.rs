@@ -39,11 +39,11 @@ impl Search<'_, '_, '_> {
                     break;
                 }
                 self.send_successors(width, worker);
-                self.dispatcher.poll(worker, &mut self.shard);
+                self.poll(worker);
             }
             self.dispatcher.empty(worker, &mut self.shard, width);
             let left = (numbers.len() + states.len()) as u64;
-            if worker.finish([left], |words| self.dispatcher.receive(&mut self.shard, words)) == [0] {
+            if worker.finish_with([left], self) == [0] {
                 return;
             }
             self.drop_frontiers();

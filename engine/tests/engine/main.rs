@@ -1,6 +1,7 @@
 //! The engine is held to a plain search over the reference interpreter.
 
 mod disk;
+mod head_start;
 mod labels;
 mod naive;
 mod random_model;

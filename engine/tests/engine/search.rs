@@ -181,6 +181,7 @@ fn borrowed_and_found_states_are_judged_and_put_off_like_any_other() {
                 if cfg!(debug_assertions) {
                     assert!(found.sharing.lent_states > 0, "tests lend whatever the timing");
                     assert_eq!(found.sharing.found_levels > 10, !has_graph);
+                    assert_eq!(found.sharing.early_states > 100, !has_graph);
                 }
                 check_whole_space(worker, &model, &goals, &states, &mut found);
             });
