@@ -2,10 +2,12 @@
 //!
 //! No state remembers its parent. A path is rebuilt backwards, by expanding each earlier level once more.
 
+use std::ops::Range;
+
 use statemill_cluster::Worker;
 use statemill_graph::{Courier, LocalId, NarrowVec, Numbering, StateId, Stretch};
 use statemill_model::{Expr, Run, Valuation};
-use statemill_storage::{AnyWidth, hash_state};
+use statemill_storage::{AnyWidth, Width, hash_state, with_width};
 
 use crate::Sighting;
 use crate::shard::States;
@@ -16,6 +18,8 @@ const NAMING_BATCH: u32 = 1 << 14;
 
 /// How many states a worker looks at before it asks whether another has found what all are looking for.
 const SCANNING_BATCH: u32 = 1 << 12;
+/// A batch of states ends when its successors fill so many words, which stay in the cache.
+const SUCCESSOR_WORDS: usize = 2048;
 
 pub struct StateSpace<'m> {
     owned: States,
@@ -146,24 +150,42 @@ impl<'m> StateSpace<'m> {
     /// For each child that has a parent among this worker's states of the level: its position, then the least parent.
     fn least_parents(&mut self, worker: &Worker, level: usize, children: &[&[u64]]) -> Vec<u64> {
         let (words, record_words) = (self.owned.words(), self.stepper.record_words());
-        let mut parents = Vec::new();
-        for number in level.checked_sub(1).map_or(0, |before| self.level_ends[before])..self.level_ends[level] {
+        let mut left = level.checked_sub(1).map_or(0, |before| self.level_ends[before])..self.level_ends[level];
+        let (mut parents, mut ends) = (Vec::new(), Vec::new());
+        while !left.is_empty() {
             self.stepper.compile_alone_if_due(worker);
-            self.stepper.load(AnyWidth(words), &self.owned, number, 0);
-            self.stepper.expand();
+            let (first, mut start) = (left.start, 0);
+            with_width!(words, |width| self.expand_batch(width, &mut left, &mut ends));
             self.stepper.drain(|records| {
-                for successor in records.chunks_exact(record_words) {
-                    let is_it = |child: &[u64]| child[0] == successor[0] && child == &successor[..words];
-                    parents.extend(
-                        (0..children.len()).filter(|&child| is_it(children[child])).map(|child| (child, number)),
-                    );
+                for (position, &child) in children.iter().enumerate() {
+                    for (index, record) in records.chunks_exact(record_words).enumerate() {
+                        if record[0] == child[0] && record[..words] == *child {
+                            let earlier = ends.partition_point(|&end| end <= start + index * record_words);
+                            parents.push((position, first + earlier as u32));
+                        }
+                    }
                 }
+                start += records.len();
             });
         }
         let mut parents: Vec<_> = parents.into_iter().map(|(child, number)| (child, self.packed(number))).collect();
         parents.sort_unstable();
         parents.dedup_by_key(|(child, _)| *child);
         parents.into_iter().flat_map(|(child, parent)| std::iter::once(child as u64).chain(parent)).collect()
+    }
+
+    /// Expands some of `numbers`. For each, `ends` gets the word at which its successors end as they are drained.
+    #[inline(never)]
+    fn expand_batch(&mut self, width: impl Width, numbers: &mut Range<u32>, ends: &mut Vec<usize>) {
+        ends.clear();
+        for number in numbers.take(SCANNING_BATCH as usize) {
+            self.stepper.load(width, &self.owned, number, 0);
+            self.stepper.expand();
+            ends.push(self.stepper.held_words());
+            if self.stepper.held_words() >= SUCCESSOR_WORDS || self.stepper.holds_interpreted() {
+                break;
+            }
+        }
     }
 
     pub(crate) fn pack(&self, state: &[i64]) -> Option<Vec<u64>> {

@@ -263,6 +263,12 @@ impl<'m> Stepper<'m> {
         self.native.as_ref().map_or(0, |native| native.successors().len()) + self.interpreted.len()
     }
 
+    /// If so, they are drained after any that native code adds from now on.
+    #[inline(always)]
+    pub fn holds_interpreted(&self) -> bool {
+        !self.interpreted.is_empty()
+    }
+
     /// Hands over the records of the successors held.
     pub fn drain(&mut self, mut take: impl FnMut(&[u64])) {
         if let Some(native) = &mut self.native {
