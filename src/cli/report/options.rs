@@ -26,7 +26,7 @@ pub fn of_job(command: &[String]) -> String {
     let mut definition = Arguments::command().no_binary_name(true);
     let matches = definition.try_get_matches_from_mut(command).ok();
     let Some((verb, matches)) = matches.as_ref().and_then(ArgMatches::subcommand) else {
-        return command.get(1..).unwrap_or_default().join(" ");
+        return for_shell(command.get(1..).unwrap_or_default());
     };
     let mut given = Vec::new();
     for option in definition.find_subcommand(verb).into_iter().flat_map(|verb| verb.get_arguments()) {
@@ -48,9 +48,13 @@ fn text(option: &Arg, value: &str) -> String {
     match value {
         _ if !option.get_action().takes_values() => name,
         _ if OUTPUTS.contains(&option.get_id().as_str()) => format!("{name} FILE"),
-        _ if value.contains(' ') => format!("{name} '{value}'"),
-        _ => format!("{name} {value}"),
+        _ => format!("{name} {}", for_shell(&[value])),
     }
+}
+
+/// As a shell would take them, so that different words never read the same.
+pub fn for_shell(words: &[impl AsRef<str>]) -> String {
+    shlex::Quoter::new().allow_nul(true).join(words.iter().map(AsRef::as_ref)).expect("only NUL can be refused")
 }
 
 #[cfg(test)]
@@ -76,7 +80,8 @@ mod tests {
 
     #[test]
     fn a_value_is_taken_for_no_option_and_no_model() {
-        assert_eq!(of_job("check m --only m --invariant -D<1"), "--only m --invariant -D<1");
+        assert_eq!(of_job("check m --only m --invariant -D<1"), "--only m --invariant '-D<1'");
+        assert_ne!(of_job("check m --ltl a~b'~--ltl~'c~d"), of_job("check m --ltl a~b --ltl c~d"));
         assert_eq!(of_job("check m --of-a-later-version --threads 2"), "m --of-a-later-version --threads 2");
     }
 }

@@ -53,7 +53,7 @@ fn table(rows: &[&Repeats]) -> Markup {
             tbody { @for (row, times) in rows.iter().zip(&times) {
                 tr {
                     td { (layout_label(row)) }
-                    td.number { (Unit::Seconds.text(row.typical().seconds())) }
+                    td.number { (row.typical().time_text()) }
                     @for &phase in &phases { td { (bar(times[phase], scale(times))) } }
                 }
             } }

@@ -8,6 +8,7 @@ use statemill::record::ModelSource;
 use statemill::{Record, Status, Verdict};
 
 use super::options;
+use super::units::Unit;
 use crate::cli::wording::count;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -101,6 +102,11 @@ impl<'a> Run<'a> {
 
     pub fn seconds(&self) -> f64 {
         self.record.seconds.total
+    }
+
+    /// A job that had to end at once has no time in its record.
+    pub fn time_text(&self) -> String {
+        if self.seconds() > 0.0 { Unit::Seconds.text(self.seconds()) } else { "not timed".into() }
     }
 
     /// A launch may take over time from a checkpoint, and yet no states.

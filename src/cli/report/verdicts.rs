@@ -6,8 +6,9 @@ use maud::{Markup, html};
 use statemill::record::{Answer, Compared};
 use statemill::{Record, Verdict};
 
+use super::options::for_shell;
 use super::run::{Job, Repeats, Run};
-use super::units::{Unit, clipped};
+use super::units::clipped;
 use crate::cli::wording::{
     Standing, assumptions, bounds_text, count, explored_text, number_text, quotient_text, vacuity_text,
 };
@@ -244,9 +245,9 @@ fn sources(runs: &[&Run]) -> Markup {
                 tbody { @for run in runs { tr {
                     td { code { (run.file.display()) } }
                     td { (run.layout) }
-                    td.number { (Unit::Seconds.text(run.seconds())) }
+                    td.number { (run.time_text()) }
                     td { (run.record.version) }
-                    td { code { (clipped(&run.record.command.join(" "), MAX_TEXT)) } }
+                    td { code { (clipped(&for_shell(&run.record.command), MAX_TEXT)) } }
                 } } }
             } }
         }

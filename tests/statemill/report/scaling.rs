@@ -122,14 +122,15 @@ fn like_curves_of_two_sets_share_a_colour() {
 }
 
 #[test]
-fn a_job_that_ended_at_once_is_not_said_to_have_no_states() {
+fn a_job_that_ended_at_once_is_not_said_to_have_no_states_or_time() {
     let folder = Folder::new();
     let stopped = json!({"reason": "memory", "resumable": false, "message": "refused", "checkpoint_dir": null});
     let with_states = |states: u64| {
-        let record = with(with(run(9, [1, 1], 1.0), "stopped", stopped.clone()), "states", states.into());
+        let record = with(with(run(9, [1, 1], states as f64), "stopped", stopped.clone()), "states", states.into());
         page(&folder, &states.to_string(), &[folder.write(&format!("{states}.json"), record.to_string())])
     };
-    let [none, some] = render(&folder, [0, 7].map(with_states), &[".outcome > p"]);
+    let [none, some] = render(&folder, [0, 7].map(with_states), &[".outcome > p", "details td.number"]);
+    assert_eq!([&none, &some].map(|page| page.texts("details td.number")), [["not timed"], ["7 s"]]);
     assert!(!none.texts(".outcome > p").iter().any(|text| text.contains("states")));
     assert!(some.texts(".outcome > p").iter().any(|text| text.starts_with("7 states")));
 }
