@@ -14,6 +14,7 @@ const MOST_IN_SLICE: usize = 1 << 20;
 const SLICES_IN_ROOM: usize = 32;
 
 /// States by number.
+#[allow(clippy::large_enum_variant, reason = "a worker has one, and reads its table in the hottest loops")]
 pub(crate) enum States {
     Table(StateTable),
     Spilled(Box<SpilledSet>),
