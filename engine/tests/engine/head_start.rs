@@ -1,8 +1,13 @@
 //! What a worker expands before its level has come is judged as if it had waited.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use statemill_cluster::{Worker, simulate};
 use statemill_engine::{Execution, Exploration, Goals, explore};
-use statemill_model::{BinaryOp, Cell, Expr, Model, ModelBuilder, NodeId, Role, Statement, Variable};
+use statemill_model::{
+    BinaryOp, Cell, Expr, Markov, MarkovKind, Model, ModelBuilder, NodeId, Role, Statement, Variable, Weigher,
+};
 
 use crate::naive;
 use crate::search::{all_goals, check_whole_space};
@@ -65,4 +70,70 @@ fn nothing_is_counted_of_the_level_after_an_early_stop() {
         };
         assert_eq!(simulate(1, 2, outcome)[0], simulate(1, 1, outcome)[0], "seed {seed}");
     }
+}
+
+#[test]
+fn a_lone_fault_of_an_invariant_is_found_in_its_own_level() {
+    for seed in 0..10 {
+        let (model, [_, faulting, _]) = needles(seed);
+        let states = naive::search(&model, 1000).unwrap();
+        let level = states.iter().find(|state| model.holds(&faulting, &state.cells).is_err()).map(|state| state.level);
+        let invariants = vec![faulting];
+        let goals = Goals { whole_space: true, invariants, execution: Execution::Compiled, ..Goals::default() };
+        let found = simulate(1, 2, |worker| explore(worker, &model, &goals).unwrap().findings).remove(0);
+        assert_eq!(found.invariants[0].fault.as_ref().map(|fault| fault.level), level, "seed {seed}");
+    }
+}
+
+#[test]
+fn an_end_whose_condition_faults_is_a_deadlock() {
+    for seed in 0..10 {
+        let (mut model, _) = needles(seed);
+        model.valid_end = Expr::binary(BinaryOp::Divide, Expr::Const(1), model.valid_end);
+        let states = naive::search(&model, 1000).unwrap();
+        let level = states.iter().find(|state| state.is_deadlock(&model)).map(|state| state.level);
+        let goals = Goals { whole_space: true, execution: Execution::Compiled, ..Goals::default() };
+        let found = simulate(1, 2, |worker| explore(worker, &model, &goals).unwrap().findings).remove(0);
+        assert_eq!(found.deadlock.map(|deadlock| deadlock.level), level, "seed {seed}");
+    }
+}
+
+#[derive(Debug)]
+struct Unweighed;
+
+impl Weigher for Unweighed {
+    fn label(&self, _announced: &[i64]) -> String {
+        unreachable!("a search without edges needs no weights")
+    }
+}
+
+#[test]
+fn only_steps_of_one_state_are_merged_into_a_transition() {
+    let mut builder = ModelBuilder::default();
+    let counters = ["x", "y", "z"].map(|name| Variable::scalar(name, 0, TOP).with_role(Role::Control));
+    let [x, y, z] = counters.map(|counter| Cell::scalar(builder.variable(counter)));
+    let rules = [&x, &y, &z, &x].map(|cell| {
+        let is_below_top = Expr::binary(BinaryOp::Less, cell.load(), Expr::Const(TOP));
+        let step = Statement::Assign(cell.clone(), Expr::sum([cell.load(), is_below_top]));
+        builder.rule(None, Expr::Const(1), vec![step], NodeId::DONE)
+    });
+    let root = builder.each(rules);
+    let mut model = builder.finish(root, Expr::FALSE);
+    model.markov = Some(Markov {
+        kind: MarkovKind::Dtmc,
+        rewards: Vec::new(),
+        symbols: Vec::new(),
+        is_rounded: false,
+        weigher: Arc::new(Unweighed),
+        labels: Vec::new(),
+        outline: Arc::new(model.clone()),
+    });
+    let states = naive::search(&model, 1000).unwrap();
+    let transitions: usize = states.iter().map(|state| BTreeSet::from_iter(&state.successors).len()).sum();
+    let goals = Goals { whole_space: true, execution: Execution::Compiled, ..Goals::default() };
+    simulate(1, 2, |worker| {
+        let found = explore(worker, &model, &goals).unwrap();
+        assert_eq!(found.transitions, transitions as u64);
+        assert!(found.sharing.early_states > 100 || !cfg!(debug_assertions), "tests work ahead whatever the timing");
+    });
 }
