@@ -22,7 +22,6 @@ mod explore;
 mod extents;
 mod finder;
 mod goals;
-mod head_start;
 mod layout;
 mod merging;
 mod ownership;

@@ -16,7 +16,7 @@ use crate::stepper::Stepper;
 /// Levels are sorted together until they hold this many states of some worker.
 const NAMING_BATCH: u32 = 1 << 14;
 
-/// How many states a worker looks at before it asks whether another has found what all are looking for.
+/// The most states that a worker looks at before it considers compiling, and perhaps asks what the others have found.
 const SCANNING_BATCH: u32 = 1 << 12;
 /// A batch of states ends when its successors fill so many words, which stay in the cache.
 const SUCCESSOR_WORDS: usize = 2048;
@@ -182,7 +182,7 @@ impl<'m> StateSpace<'m> {
             self.stepper.load(width, &self.owned, number, 0);
             self.stepper.expand();
             ends.push(self.stepper.held_words());
-            if self.stepper.held_words() >= SUCCESSOR_WORDS || self.stepper.holds_interpreted() {
+            if self.stepper.held_words() >= SUCCESSOR_WORDS || self.stepper.would_reorder() {
                 break;
             }
         }

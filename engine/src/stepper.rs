@@ -71,8 +71,8 @@ pub(crate) struct Stepper<'m> {
     /// The loaded state, as long as the layout, and its tag. Native code may change its own copy.
     state: Vec<u64>,
     tag: u64,
-    /// Successors that `native` does not hold.
-    interpreted: Vec<u64>,
+    /// Successors that `native` does not hold: interpreted ones, and those made earlier.
+    others: Vec<u64>,
     variables_of_cells: Vec<VariableId>,
     cells: Vec<i64>,
     codes: Vec<u64>,
@@ -116,7 +116,7 @@ impl<'m> Stepper<'m> {
             native_nodes: vec![false; model.nodes.len()],
             interpreter,
             interpreting: (started.elapsed() / 2, Duration::ZERO),
-            interpreted: Vec::new(),
+            others: Vec::new(),
             variables_of_cells: variables_of_cells(model),
             cells: Vec::new(),
             codes: Vec::new(),
@@ -255,18 +255,18 @@ impl<'m> Stepper<'m> {
 
     /// Adds successors that were made earlier to those held.
     pub fn hold(&mut self, records: &[u64]) {
-        self.interpreted.extend_from_slice(records);
+        self.others.extend_from_slice(records);
     }
 
     #[inline(always)]
     pub fn held_words(&self) -> usize {
-        self.native.as_ref().map_or(0, |native| native.successors().len()) + self.interpreted.len()
+        self.native.as_ref().map_or(0, |native| native.successors().len()) + self.others.len()
     }
 
-    /// If so, they are drained after any that native code adds from now on.
+    /// Whether successors that native code made now would be drained before some that are held.
     #[inline(always)]
-    pub fn holds_interpreted(&self) -> bool {
-        !self.interpreted.is_empty()
+    pub fn would_reorder(&self) -> bool {
+        !self.others.is_empty()
     }
 
     /// Hands over the records of the successors held.
@@ -275,9 +275,9 @@ impl<'m> Stepper<'m> {
             take(native.successors());
             native.clear();
         }
-        if !self.interpreted.is_empty() {
-            take(&self.interpreted);
-            self.interpreted.clear();
+        if !self.others.is_empty() {
+            take(&self.others);
+            self.others.clear();
         }
     }
 
@@ -362,7 +362,7 @@ impl<'m> Stepper<'m> {
         self.layout.unpack(&self.state, &mut self.cells);
         self.reload(AnyWidth(self.state.len()));
         self.packed.resize(self.state.len(), 0);
-        let (held, mut expansion) = (self.interpreted.len(), Expansion::default());
+        let (held, mut expansion) = (self.others.len(), Expansion::default());
         self.interpreter.steps(&self.cells, |step| {
             expansion.has_steps = true;
             expansion.fails_assertion |= step.failed_assertion.is_some();
@@ -371,7 +371,7 @@ impl<'m> Stepper<'m> {
                 StepEnd::State(successor) if self.layout.pack(successor, &mut self.codes, &mut self.packed) => {
                     let announced = if self.tags == Tags::SourceAndAction { step.announced } else { &[] };
                     let tags = [self.tag, self.announcements.word(announced)];
-                    self.interpreted.extend(self.packed.iter().chain(&tags[..self.tags as usize]));
+                    self.others.extend(self.packed.iter().chain(&tags[..self.tags as usize]));
                 }
                 StepEnd::State(successor) => {
                     self.needed.include(self.layout.model(), successor);
@@ -382,7 +382,7 @@ impl<'m> Stepper<'m> {
             }
         });
         if expansion.needs_room {
-            self.interpreted.truncate(held);
+            self.others.truncate(held);
         }
         self.interpreting.0 += started.elapsed();
         expansion

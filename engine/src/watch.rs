@@ -2,6 +2,9 @@
 //!
 //! A worker keeps the least state of the current level for each kind of event, and the level's end settles on the
 //! least of all. So findings do not depend on the number of workers.
+//!
+//! A state that is expanded in a lull is neither inspected nor judged, so `expand_unremarkable` has to refuse every
+//! state in which those two would do anything.
 
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};

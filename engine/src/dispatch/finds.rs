@@ -1,10 +1,10 @@
-//! The words of the states that a worker has found in one level.
+//! The words of the states that a worker has found in one level, and the successors of some.
 
 use std::ops::Deref;
 
 use statemill_storage::HugeVec;
 
-use crate::head_start::HeadStart;
+use super::head_start::HeadStart;
 
 /// Unlike a bare [`HugeVec`], it is used again without being zeroed.
 #[derive(Default)]

@@ -3,6 +3,7 @@
 mod bundle;
 mod finds;
 mod flags;
+mod head_start;
 mod inquiries;
 mod router;
 

@@ -81,12 +81,7 @@ impl Search<'_, '_, '_> {
     /// Collective. Makes the finds the frontier of a level of which this worker owns `owned` states.
     pub(super) fn advance_frontier(&mut self, worker: &mut Worker, owned: usize) {
         let (spent, words) = (self.frontier.take(), self.shard.states.words());
-        if self.dispatcher.finds().is_some() {
-            self.dispatcher.send_answers(worker);
-            worker.finish_with([], self);
-            self.feign_lull();
-        }
-        if let Some(states) = self.dispatcher.take_finds() {
+        if let Some(states) = self.conclude_finds(worker) {
             let found = states.len() / words;
             let tally = [found, owned, usize::from(2 * found > 3 * owned), usize::from(self.shard.is_spilled())];
             let [all_found, all_owned, uneven, spilled] = worker.sum(tally.map(|count| count as u64));
@@ -110,6 +105,15 @@ impl Search<'_, '_, '_> {
         } else {
             self.dispatcher.forget_finds();
         }
+    }
+
+    /// Collective. If finds are kept, one more superstep carries the last answers.
+    fn conclude_finds(&mut self, worker: &mut Worker) -> Option<Finds> {
+        self.dispatcher.finds()?;
+        self.dispatcher.send_answers(worker);
+        worker.finish_with([], self);
+        self.feign_lull();
+        self.dispatcher.take_finds()
     }
 
     /// The memory that this level's frontier and the next one's take.

@@ -3,11 +3,14 @@
 use std::time::Duration;
 
 use statemill_cluster::Recipient;
+use statemill_storage::memory::HUGE_PAGE;
 use statemill_storage::{Width, with_width};
 
 use super::Search;
-use super::allowance::Allowance;
+use super::allowance::BATCH_WORDS;
 
+/// Tests take fewer, to have several batches of few states.
+const EARLY_BATCH_WORDS: usize = if cfg!(debug_assertions) { 24 } else { BATCH_WORDS };
 /// The worker looks for batches after so many states, or successors of this share of a batch.
 const STINT_STATES: usize = 256;
 const STINTS_A_BATCH: usize = 4;
@@ -20,8 +23,12 @@ impl Recipient for Search<'_, '_, '_> {
     }
 
     fn work_ahead(&mut self, idle: Duration) -> bool {
-        with_width!(self.shard.states.words(), |width| self.expand_finds(width))
-            || self.shard.table().is_some_and(|table| table.collapse_ahead() || idle > STALL && table.touch_ahead())
+        if with_width!(self.shard.states.words(), |width| self.expand_finds(width)) {
+            return true;
+        }
+        let has_room = !self.shard.is_tight_beside(self.frontier_bytes() + HUGE_PAGE);
+        let table = self.shard.table().filter(|_| has_room);
+        table.is_some_and(|table| table.collapse_ahead() || idle > STALL && table.touch_ahead())
     }
 }
 
@@ -39,7 +46,7 @@ impl Search<'_, '_, '_> {
         let Some(finds) = self.dispatcher.finds() else { return false };
         let Some(first) = finds.head_start.next_state(slice_words) else { return false };
         assert_eq!(self.stepper.held_words(), 0, "a worker waits between batches");
-        let batch_words = Allowance::new(slice_words).batch_words;
+        let batch_words = slice_words.min(EARLY_BATCH_WORDS);
         let (mut count, mut held, mut is_stuck) = (0, 0, false);
         for state in finds[first * width.words()..].chunks_exact(width.words()).take(STINT_STATES) {
             self.stepper.load_words(width, state, (first + count) as u64);

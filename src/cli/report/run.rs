@@ -11,6 +11,8 @@ use super::options;
 use super::units::Unit;
 use crate::cli::wording::count;
 
+const NOT_TIMED: &str = "not timed";
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Set<'a> {
     pub number: usize,
@@ -104,9 +106,13 @@ impl<'a> Run<'a> {
         self.record.seconds.total
     }
 
-    /// A job that had to end at once has no time in its record.
+    /// A job that had to end at once is not.
+    fn is_timed(&self) -> bool {
+        self.layout.workers > 0 && self.seconds() > 0.0
+    }
+
     pub fn time_text(&self) -> String {
-        if self.seconds() > 0.0 { Unit::Seconds.text(self.seconds()) } else { "not timed".into() }
+        if self.is_timed() { Unit::Seconds.text(self.seconds()) } else { NOT_TIMED.into() }
     }
 
     /// A launch may take over time from a checkpoint, and yet no states.
@@ -123,7 +129,7 @@ impl<'a> Run<'a> {
             (self.is_resumed(), "resumed"),
             (is_undecided || record.exit_status() == Status::Incomplete, "undecided"),
             (!record.complete, "partial search"),
-            (self.layout.workers == 0 || self.seconds() <= 0.0, "not timed"),
+            (!self.is_timed(), NOT_TIMED),
         ];
         reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
     }

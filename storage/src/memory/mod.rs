@@ -21,7 +21,7 @@ pub use self::seals::{seal, verify};
 use crate::DiskError;
 
 pub(crate) const PAGE: usize = 4096;
-pub(crate) const HUGE_PAGE: usize = 2 << 20;
+pub const HUGE_PAGE: usize = 2 << 20;
 /// A smaller block is the system allocator's.
 const LARGE: usize = 1 << 19;
 

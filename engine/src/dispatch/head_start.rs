@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 /// Enough for a wait of about a millisecond. Tests take fewer.
-const MOST_WORDS: usize = if cfg!(debug_assertions) { 1 << 7 } else { 7 << 14 };
+const MOST_WORDS: usize = if cfg!(debug_assertions) { 1 << 9 } else { 7 << 14 };
 
 struct Batch {
     states: Range<usize>,
@@ -32,7 +32,10 @@ impl HeadStart {
     /// Adds the successors of the next `count` states. They join the last batch if that has fewer than `batch_words`.
     pub fn add(&mut self, count: usize, records: &[u64], batch_words: usize) {
         let (state, word) = (self.states(), self.records.len());
-        statemill_storage::memory::pinned(|| self.records.extend_from_slice(records));
+        statemill_storage::memory::pinned(|| {
+            self.records.reserve_exact((word + records.len()).next_power_of_two() - word)
+        });
+        self.records.extend_from_slice(records);
         let added = Batch { states: state..state + count, words: word..self.records.len() };
         match self.batches.back_mut() {
             Some(last) if last.words.len() < batch_words => {
