@@ -33,6 +33,7 @@ onload = () => answer.textContent = JSON.stringify([...document.querySelectorAll
             ...all('[href]').filter(link => !frame.contentDocument.getElementById(link.getAttribute('href').slice(1))),
             ...all('.plot text, .plot .mark, .plot .bar, .heads text').filter(isOutside),
             ...all('svg *').filter(element => [...element.attributes].some(it => /NaN|inf/.test(it.value))),
+            ...all('code').filter(code => code.innerText != code.textContent),
             ...(root.scrollWidth > root.clientWidth ? [frame] : []),
         ].map(element => element.outerHTML),
     };

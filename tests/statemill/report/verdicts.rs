@@ -69,8 +69,8 @@ fn whole_runs_may_differ_in_their_rounds_but_not_in_their_counts() {
 #[test]
 fn arguments_are_shown_as_a_shell_would_take_them() {
     let (folder, mut record) = (Folder::new(), found("holds"));
-    record["command"] = json!(["check", "my model.pml", "--invariant", "x>1"]);
+    record["command"] = json!(["check", "my model.pml", "--invariant", "x>1 // or\n  & y"]);
     let pages = [page(&folder, "quoted", &[folder.write("run.json", record.to_string())])];
     let [quoted] = render(&folder, pages, &["details td:last-child"]);
-    assert_eq!(quoted.texts("details td:last-child"), ["check 'my model.pml' --invariant 'x>1'"]);
+    assert_eq!(quoted.texts("details td:last-child"), ["check 'my model.pml' --invariant 'x>1 // or\n  & y'"]);
 }
