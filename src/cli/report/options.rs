@@ -1,7 +1,7 @@
 //! The options of a recorded command that tell its job from others, as the command line's own parser reads them.
 
 use clap::parser::ValueSource;
-use clap::{Arg, ArgMatches, CommandFactory};
+use clap::{Arg, CommandFactory};
 
 use crate::cli::arguments::Arguments;
 
@@ -21,13 +21,11 @@ const NEUTRAL: [&str; 10] = [
 /// It counts that these write, and not where.
 const OUTPUTS: [&str; 3] = ["output", "blocks", "save"];
 
-/// In the order given. All of a command that this version cannot parse counts, so that it joins no other job.
-pub fn of_job(command: &[String]) -> String {
+/// In the order given, if this version can parse the command.
+pub fn of_job(command: &[String]) -> Option<String> {
     let mut definition = Arguments::command().no_binary_name(true);
-    let matches = definition.try_get_matches_from_mut(command).ok();
-    let Some((verb, matches)) = matches.as_ref().and_then(ArgMatches::subcommand) else {
-        return for_shell(command.get(1..).unwrap_or_default());
-    };
+    let matches = definition.try_get_matches_from_mut(command).ok()?;
+    let (verb, matches) = matches.subcommand()?;
     let mut given = Vec::new();
     for option in definition.find_subcommand(verb).into_iter().flat_map(|verb| verb.get_arguments()) {
         let id = option.get_id().as_str();
@@ -39,7 +37,7 @@ pub fn of_job(command: &[String]) -> String {
         }
     }
     given.sort();
-    Vec::from_iter(given.into_iter().map(|(_, text)| text)).join(" ")
+    Some(Vec::from_iter(given.into_iter().map(|(_, text)| text)).join(" "))
 }
 
 fn text(option: &Arg, value: &str) -> String {
@@ -48,19 +46,25 @@ fn text(option: &Arg, value: &str) -> String {
     match value {
         _ if !option.get_action().takes_values() => name,
         _ if OUTPUTS.contains(&option.get_id().as_str()) => format!("{name} FILE"),
-        _ => format!("{name} {}", for_shell(&[value])),
+        _ => format!("{name} {}", for_shell([value])),
     }
 }
 
 /// As a shell would take them, so that different words never read the same.
-pub fn for_shell(words: &[impl AsRef<str>]) -> String {
-    shlex::Quoter::new().allow_nul(true).join(words.iter().map(AsRef::as_ref)).expect("only NUL can be refused")
+pub fn for_shell(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let quoted = |word: &str| shlex::Quoter::new().allow_nul(true).quote(word).expect("NUL is allowed").into_owned();
+    let shown = |word: &str| {
+        // `N=1,M=2` needs quotes only in the place of a program's name.
+        let plain = word.replace(['=', ','], "_");
+        if quoted(&plain) == plain { word.to_owned() } else { quoted(word) }
+    };
+    Vec::from_iter(words.into_iter().map(|word| shown(word.as_ref()))).join(" ")
 }
 
 #[cfg(test)]
 mod tests {
     fn of_job(command: &str) -> String {
-        super::of_job(&Vec::from_iter(command.split(' ').map(|word| word.replace('~', " "))))
+        super::of_job(&Vec::from_iter(command.split(' ').map(|word| word.replace('~', " ")))).unwrap()
     }
 
     #[test]
@@ -82,6 +86,11 @@ mod tests {
     fn a_value_is_taken_for_no_option_and_no_model() {
         assert_eq!(of_job("check m --only m --invariant -D<1"), "--only m --invariant '-D<1'");
         assert_ne!(of_job("check m --ltl a~b'~--ltl~'c~d"), of_job("check m --ltl a~b --ltl c~d"));
-        assert_eq!(of_job("check m --of-a-later-version --threads 2"), "m --of-a-later-version --threads 2");
+    }
+
+    #[test]
+    fn only_words_that_a_shell_would_change_are_quoted() {
+        let words = ["--threads=2", "N=1,M=2", "N=1 M=2", "N={1,2}", "", "~=a"];
+        assert_eq!(super::for_shell(words), "--threads=2 N=1,M=2 'N=1 M=2' 'N={1,2}' '' '~=a'");
     }
 }

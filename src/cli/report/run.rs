@@ -7,7 +7,7 @@ use std::path::Path;
 use statemill::record::ModelSource;
 use statemill::{Record, Status, Verdict};
 
-use super::options;
+use super::options::{self, for_shell};
 use super::units::Unit;
 use crate::cli::wording::count;
 
@@ -84,15 +84,21 @@ impl<'a> Run<'a> {
     pub fn new(file: &'a Path, set: Set<'a>, record: Record) -> Self {
         let second = record.compared.iter().map(|compared| &compared.second_model);
         let models = Vec::from_iter([&record.model].into_iter().chain(second));
-        let (verb, parameters) = (record.command.first().cloned().unwrap_or_default(), parameters(&record.model));
-        let model = joined(models.iter().map(|model| file_name(&model.path)), " ");
+        let verb = record.command.first().cloned().unwrap_or_default();
+        let [model, parameters, options] = match options::of_job(&record.command) {
+            Some(options) if !record.model.path.is_empty() => {
+                [for_shell(models.iter().map(|model| file_name(&model.path))), parameters(&record.model), options]
+            }
+            // A later version's, or it ended before it had a model. All its words count, so that it joins no other job.
+            _ => [String::new(), String::new(), for_shell(record.command.iter().skip(1))],
+        };
         let job = Job {
             order: NaturalOrder::of(&joined([&verb, &model, &parameters], " ")),
             verb,
             model,
             parameters,
             set,
-            options: options::of_job(&record.command),
+            options,
             version: record.version.clone(),
             hash: joined(models.iter().map(|model| &model.hash), " "),
         };
@@ -179,6 +185,6 @@ pub fn file_name(path: &str) -> &str {
 }
 
 fn parameters(model: &ModelSource) -> String {
-    let defines = model.defines.iter().map(|define| format!("-D {define}"));
-    joined(defines.chain(model.constants.iter().map(|constants| format!("--const {constants}"))), " ")
+    let defines = model.defines.iter().flat_map(|define| ["-D", define]);
+    for_shell(defines.chain(model.constants.iter().flat_map(|constants| ["--const", constants])))
 }

@@ -74,3 +74,27 @@ fn arguments_are_shown_as_a_shell_would_take_them() {
     let [quoted] = render(&folder, pages, &["details td:last-child"]);
     assert_eq!(quoted.texts("details td:last-child"), ["check 'my model.pml' --invariant 'x>1 // or\n  & y'"]);
 }
+
+#[test]
+fn a_heading_names_its_model_once_and_tells_its_macros_apart() {
+    let folder = Folder::new();
+    let file = |name: &str, command: Value, path: &str, defines: Value| {
+        let mut record = found("holds");
+        (record["command"], record["model"]["path"], record["model"]["defines"]) = (command, path.into(), defines);
+        folder.write(&format!("{name}.json"), record.to_string())
+    };
+    let files = [
+        file("one", json!(["check", "d/a b.pml", "-D", "A -D B"]), "d/a b.pml", json!(["A -D B"])),
+        file("two", json!(["check", "d/a b.pml", "-DA", "-DB"]), "d/a b.pml", json!(["A", "B"])),
+        file("later", json!(["check", "m.pml", "-DA", "--of-a-later-version"]), "m.pml", json!(["A"])),
+        file("unread", json!(["check", "m.pml", "--threads=2"]), "", json!([])),
+    ];
+    let [headings] = render(&folder, [page(&folder, "headings", &files)], &[".outcome h3"]);
+    let expected = [
+        "check m.pml --threads=2",
+        "check m.pml -DA --of-a-later-version",
+        "check 'a b.pml' -D 'A -D B'",
+        "check 'a b.pml' -D A -D B",
+    ];
+    assert_eq!(headings.texts(".outcome h3"), expected);
+}
