@@ -43,13 +43,19 @@ pub struct Job<'a> {
     pub parameters: String,
     pub set: Set<'a>,
     pub options: String,
+    /// The options are all words after the verb, so that it joins no other job: it has no model, or cannot be parsed.
+    is_verbatim: bool,
     pub version: String,
     pub hash: String,
 }
 
 impl Job<'_> {
     pub fn command(&self) -> String {
-        joined([&self.verb, &self.model, &self.parameters, &self.options], " ")
+        if self.is_verbatim {
+            joined([&self.verb, &self.options], " ")
+        } else {
+            joined([&self.verb, &self.model, &self.parameters, &self.options], " ")
+        }
     }
 }
 
@@ -84,21 +90,18 @@ impl<'a> Run<'a> {
     pub fn new(file: &'a Path, set: Set<'a>, record: Record) -> Self {
         let second = record.compared.iter().map(|compared| &compared.second_model);
         let models = Vec::from_iter([&record.model].into_iter().chain(second));
-        let verb = record.command.first().cloned().unwrap_or_default();
-        let [model, parameters, options] = match options::of_job(&record.command) {
-            Some(options) if !record.model.path.is_empty() => {
-                [for_shell(models.iter().map(|model| file_name(&model.path))), parameters(&record.model), options]
-            }
-            // A later version's, or it ended before it had a model. All its words count, so that it joins no other job.
-            _ => [String::new(), String::new(), for_shell(record.command.iter().skip(1))],
-        };
+        let (verb, parameters) = (record.command.first().cloned().unwrap_or_default(), parameters(&record.model));
+        let paths = models.iter().map(|model| &model.path).filter(|path| !path.is_empty());
+        let model = for_shell(paths.map(|path| file_name(path)));
+        let options = options::of_job(&record.command).filter(|_| !model.is_empty());
         let job = Job {
             order: NaturalOrder::of(&joined([&verb, &model, &parameters], " ")),
             verb,
             model,
             parameters,
             set,
-            options,
+            is_verbatim: options.is_none(),
+            options: options.unwrap_or_else(|| for_shell(record.command.iter().skip(1))),
             version: record.version.clone(),
             hash: joined(models.iter().map(|model| &model.hash), " "),
         };

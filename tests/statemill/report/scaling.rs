@@ -122,6 +122,18 @@ fn like_curves_of_two_sets_share_a_colour() {
 }
 
 #[test]
+fn models_keep_their_own_studies_under_options_of_a_later_version() {
+    let folder = Folder::new();
+    let files = [("a.pml", 1), ("a.pml", 2), ("b.pml", 1), ("b.pml", 2)].map(|(model, ranks)| {
+        let mut record = with(run(9, [ranks, 1], 1.0), "command", json!(["check", model, "-DN=9", "--later"]));
+        record["model"]["path"] = model.into();
+        folder.write(&format!("{model}{ranks}.json"), record.to_string())
+    });
+    let [later] = render(&folder, [page(&folder, "later", &files)], &[".study h3"]);
+    assert_eq!(later.texts(".study h3"), ["Strong scaling: check a.pml -D N=9", "Strong scaling: check b.pml -D N=9"]);
+}
+
+#[test]
 fn a_job_that_ended_at_once_is_not_said_to_have_no_states_or_time() {
     let folder = Folder::new();
     let stopped = json!({"reason": "memory", "resumable": false, "message": "refused", "checkpoint_dir": null});

@@ -92,9 +92,9 @@ fn a_heading_names_its_model_once_and_tells_its_macros_apart() {
     let [headings] = render(&folder, [page(&folder, "headings", &files)], &[".outcome h3"]);
     let expected = [
         "check m.pml --threads=2",
-        "check m.pml -DA --of-a-later-version",
         "check 'a b.pml' -D 'A -D B'",
         "check 'a b.pml' -D A -D B",
+        "check m.pml -DA --of-a-later-version",
     ];
     assert_eq!(headings.texts(".outcome h3"), expected);
 }
