@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use statemill_checkpoint::{Checkpoints, Halt};
 use statemill_cluster::{Traffic, Worker, host_name};
-use statemill_engine::Exploration;
+use statemill_engine::{CompileTime, Exploration};
 use statemill_graph::Lts;
 use statemill_storage::DiskUse;
 
@@ -93,6 +93,7 @@ impl Meter {
         let exchanged = &mut self.exchanged[phase as usize];
         exchanged.sent_bytes += now.sent_bytes - before.sent_bytes;
         exchanged.messages += now.messages - before.messages;
+        *exchanged.broadcast_bytes.get_or_insert(0) += now.broadcast_bytes - before.broadcast_bytes;
         exchanged.supersteps += now.supersteps - before.supersteps;
         let (waiting, disk) = ((now.waiting - before.waiting).as_secs_f64(), (self.current.3 - on_disk).as_secs_f64());
         self.spent[phase as usize].disk += disk;
@@ -107,8 +108,11 @@ impl Meter {
         self.owned_states = exploration.space.owned_states() as u64;
         self.spilled_bytes = self.spilled_bytes.max(exploration.disk_bytes);
         // Code is compiled in the middle of the search, when it has become worth it.
-        self.spent[Phase::Compile as usize].computing += exploration.compile_time.as_secs_f64();
-        self.spent[Phase::Explore as usize].computing -= exploration.compile_time.as_secs_f64();
+        let CompileTime { total, waiting } = exploration.compile_time;
+        for (phase, sign) in [(Phase::Compile, 1.0), (Phase::Explore, -1.0)] {
+            self.spent[phase as usize].computing += sign * (total - waiting).as_secs_f64();
+            self.spent[phase as usize].waiting += sign * waiting.as_secs_f64();
+        }
     }
 
     pub fn note_file(&mut self, lts: &Lts, record: &mut Record) {
@@ -161,6 +165,7 @@ fn usage_of_rank(threads: &[RankUsage]) -> RankUsage {
         Exchanged {
             sent_bytes: each().map(|thread| thread.sent_bytes).sum(),
             messages: each().map(|thread| thread.messages).sum(),
+            broadcast_bytes: Some(each().filter_map(|thread| thread.broadcast_bytes).sum()),
             supersteps: each().map(|thread| thread.supersteps).max().unwrap_or(0),
         }
     };

@@ -12,7 +12,7 @@ use crate::actions::Numberer;
 use crate::sampling::WhenStuck;
 use crate::search::Search;
 use crate::shard::States;
-use crate::{Findings, Goals, StateSpace};
+use crate::{CompileTime, Findings, Goals, StateSpace};
 
 /// The counts and findings are the same on every worker, for every number of workers and every room.
 pub struct Exploration<'m> {
@@ -31,8 +31,7 @@ pub struct Exploration<'m> {
     /// If the goals asked for it and the search is complete.
     pub graph: Option<Graph>,
     pub space: StateSpace<'m>,
-    /// The part of the time that went into choosing a layout and compiling.
-    pub compile_time: Duration,
+    pub compile_time: CompileTime,
     /// The most that this worker had in the work directory. It is 0 if the states fitted their room.
     pub disk_bytes: u64,
     /// The part of this worker's time that went into reading, writing and compressing, checkpoints included.

@@ -17,6 +17,7 @@
 
 mod actions;
 mod compile;
+mod compile_time;
 mod dispatch;
 mod explore;
 mod extents;
@@ -35,6 +36,7 @@ mod unfolding;
 mod watch;
 
 pub use actions::Numberer;
+pub use compile_time::CompileTime;
 pub use explore::{EXPLORED, Exploration, Interruption, Sharing, explore, explore_resumably};
 pub use finder::Finder;
 pub use goals::{Execution, Findings, Goals, ProbeFindings, Room, Sighting};

@@ -13,6 +13,7 @@ use statemill_storage::{AnyWidth, Width, memory};
 use crate::Execution;
 use crate::actions::Announcements;
 use crate::compile::{Backend, Native, NativeSteps, Source, compile};
+use crate::compile_time::{CompileTime, Stopwatch};
 use crate::extents::{Extents, variables_of_cells};
 use crate::layout::Layout;
 use crate::sampling::{WhenStuck, sample};
@@ -52,7 +53,7 @@ pub(crate) struct Stepper<'m> {
     pub demands: BTreeSet<Demand>,
     /// Whether `fails_assertion` has to be right, which takes the interpreter.
     pub confirms_assertions: bool,
-    pub compile_time: Duration,
+    pub compile_time: CompileTime,
     pub announcements: Announcements,
     probes: Vec<Expr>,
     tags: Tags,
@@ -89,13 +90,14 @@ impl<'m> Stepper<'m> {
         execution: Execution,
         when_stuck: WhenStuck,
     ) -> Self {
-        let started = Instant::now();
+        let stopwatch = Stopwatch::start(worker);
         let mut interpreter = Interpreter::new(model);
         let (extents, demands) = match execution {
             Execution::Compiled => (Extents::initial(model), BTreeSet::new()),
             Execution::Adaptive | Execution::Interpreted => sample(worker, model, &mut interpreter, when_stuck),
         };
         let layout = Layout::new(model, &extents);
+        let compile_time = stopwatch.added_to(CompileTime::default(), worker);
         let mut stepper = Self {
             state: vec![0; layout.words()],
             tag: 0,
@@ -104,7 +106,7 @@ impl<'m> Stepper<'m> {
             needed: extents,
             demands,
             confirms_assertions: false,
-            compile_time: started.elapsed(),
+            compile_time,
             announcements: Announcements::default(),
             probes,
             tags,
@@ -115,7 +117,7 @@ impl<'m> Stepper<'m> {
             has_unknown_bits: false,
             native_nodes: vec![false; model.nodes.len()],
             interpreter,
-            interpreting: (started.elapsed() / 2, Duration::ZERO),
+            interpreting: (compile_time.total / 2, Duration::ZERO),
             others: Vec::new(),
             variables_of_cells: variables_of_cells(model),
             cells: Vec::new(),
@@ -316,7 +318,7 @@ impl<'m> Stepper<'m> {
     /// Collective. Compiles what any worker has reached. Only while no successors are held.
     #[cold]
     pub fn compile(&mut self, worker: &mut Worker) {
-        let started = Instant::now();
+        let stopwatch = Stopwatch::start(worker);
         let bits = |nodes: &[bool]| nodes.iter().rfold(0, |word, &is_wanted| word << 1 | u64::from(is_wanted));
         for theirs in worker.all_gather(&self.wanted_nodes().chunks(64).map(bits).collect::<Vec<_>>()) {
             self.native_nodes
@@ -336,7 +338,7 @@ impl<'m> Stepper<'m> {
         (self.unknown_bits, self.has_unknown_bits) = (Vec::new(), false);
         memory::release_freed();
         self.interpreting = (Duration::ZERO, gathered.elapsed());
-        self.compile_time += started.elapsed();
+        self.compile_time = stopwatch.added_to(self.compile_time, worker);
     }
 
     #[cold]

@@ -61,6 +61,9 @@ pub struct RankUsage {
 pub struct Exchanged {
     pub sent_bytes: u64,
     pub messages: u64,
+    /// What it sent to all other ranks alike, counted once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub broadcast_bytes: Option<u64>,
     pub supersteps: u64,
 }
 

@@ -44,3 +44,14 @@ fn replay_claims_no_verdict_for_a_changed_model() {
     folder.write("m.pml", text(1));
     assert_eq!(title(), "Recorded trace of invariant1; its verdict was not checked again");
 }
+
+#[test]
+fn waiting_for_a_share_of_compiling_is_counted_once() {
+    // Only four of the workers sample the model, and the others wait for them.
+    let record = statemill(&["explore", "examples/alternating_bit.pml", "--threads", "16", "--json"]).record();
+    for (phase, parts) in record["ranks"][0]["seconds"].as_object().unwrap() {
+        for (part, seconds) in parts.as_object().unwrap() {
+            assert!(seconds.as_f64().unwrap() >= 0.0, "{part} in {phase}: {seconds}");
+        }
+    }
+}

@@ -22,6 +22,10 @@ impl Worker {
             self.relay.packets.push(Packet::Common { from_rank, words: record.len() }.header());
             self.relay.packets.extend_from_slice(record);
         }
+        if self.rank.ranks > 1 {
+            let header = usize::from(is_relayed);
+            self.traffic.broadcast_bytes += ((header + record.len()) * size_of::<u64>()) as u64;
+        }
     }
 
     /// Empties the outboxes for other ranks, into messages or into packets for the speaker.

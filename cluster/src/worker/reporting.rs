@@ -12,6 +12,8 @@ use crate::ProgressBoard;
 pub struct Traffic {
     pub sent_bytes: u64,
     pub messages: u64,
+    /// What it has sent to all other ranks alike, counted once.
+    pub broadcast_bytes: u64,
     pub supersteps: u64,
     /// The most seen in its outboxes, spare buffers and messages under way.
     pub peak_buffer_bytes: u64,
