@@ -83,7 +83,9 @@ impl Search<'_, '_, '_> {
         let (spent, words) = (self.frontier.take(), self.shard.states.words());
         if let Some(states) = self.conclude_finds(worker) {
             let found = states.len() / words;
-            let tally = [found, owned, usize::from(2 * found > 3 * owned), usize::from(self.shard.is_spilled())];
+            // Evening out costs a word from every worker. Among many, chance alone would call for it in each thin level.
+            let is_overloaded = found > owned + owned / 2 + worker.count();
+            let tally = [found, owned, usize::from(is_overloaded), usize::from(self.shard.is_spilled())];
             let [all_found, all_owned, uneven, spilled] = worker.sum(tally.map(|count| count as u64));
             if spilled > 0 {
                 self.may_keep_finds = false;
