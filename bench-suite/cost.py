@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from statistics import linear_regression
 
 # As in cluster/src/relay.rs and cluster/src/worker/. A test holds them to what the program sends.
@@ -41,6 +41,8 @@ class Traffic:
     supersteps: float
     messages: float
     sent_bytes: float
+    # What ranks sent to all others alike, counted once.
+    broadcast_bytes: float
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class Phase:
     # The words of all records, of which some stay on their rank, and how many supersteps share them.
     words: float = 0.0
     busy_steps: float = 1.0
+    # A record is for so many states at random, as for a state's predecessors, and goes once to each rank that has any.
+    readers: float = 1.0
     # What all ranks learn of all: so many words from each, and so many in all.
     words_from_each: float = 0.0
     words_in_common: float = 0.0
@@ -61,7 +65,8 @@ class Phase:
     def traffic(self, ranks: int, hops: float) -> Traffic:
         """What one rank has for another in a busy superstep is taken to be exponentially distributed."""
         supersteps, pairs = max(0.0, self.steps + self.steps_alone / ranks), ranks * (ranks - 1)
-        mean = max(1e-9, self.words / self.busy_steps / ranks**2)
+        is_reached = 1 - (1 - 1 / ranks) ** self.readers
+        mean = max(1e-9, self.words / self.busy_steps / ranks * is_reached)
         # What is left after any number of full batches goes directly if it is long enough, and otherwise is relayed.
         is_long, batches = math.exp(-DIRECT_WORDS / mean), -1 / math.expm1(-batch_words(ranks) / mean)
         direct = is_long * batches
@@ -69,10 +74,10 @@ class Phase:
         headers = mean / (mean + 1)
         words = pairs * self.busy_steps * (mean - relayed + BATCH_TRAILER_WORDS * direct + hops * (relayed + headers))
         stage_messages = ranks * supersteps * relay_messages(ranks)
-        words += (
-            stage_messages * STAGE_TRAILER_WORDS + pairs * self.words_from_each + (ranks - 1) * self.words_in_common
-        )
-        return Traffic(ranks, supersteps, stage_messages + pairs * self.busy_steps * direct, words * WORD)
+        broadcast = max(0.0, ranks * self.words_from_each + self.words_in_common)
+        words += stage_messages * STAGE_TRAILER_WORDS + (ranks - 1) * broadcast
+        messages = stage_messages + pairs * self.busy_steps * direct
+        return Traffic(ranks, supersteps, messages, words * WORD, broadcast * WORD)
 
     @staticmethod
     def fit(points: Sequence[Traffic]) -> "Phase":
@@ -82,20 +87,22 @@ class Phase:
             return Phase(steps, slope)
         hops, most_steps = [mean_hops(point.ranks) for point in points], max(point.supersteps for point in points)
 
-        words, most_ranks = points[0].sent_bytes / WORD, max(point.ranks for point in points)
+        gathered = linear_regression([it.ranks for it in points], [it.broadcast_bytes / WORD for it in points])
+        words = points[0].sent_bytes / WORD
 
         def phase(knobs: list[float]) -> Phase:
             """A change of 1 in any knob is large, and every setting is a valid model."""
-            volume, busy, from_each, in_common = knobs
-            gathered = [words * (from_each / most_ranks) ** 2, words * in_common**2 / most_ranks]
-            return Phase(steps, slope, words * volume**2, most_steps ** (math.sin(busy) ** 2), *gathered)
+            volume, busy, spread = knobs
+            readers = 1 + spread**2
+            busy_steps = most_steps ** (math.sin(busy) ** 2)
+            return Phase(steps, slope, words * volume**2 / readers, busy_steps, readers, *gathered)
 
         def error(knobs: list[float]) -> float:
             pairs = [(phase(knobs).traffic(it.ranks, hop), it) for it, hop in zip(points, hops, strict=True)]
             ratios = [((one.messages + 1) / it.messages, (one.sent_bytes + 1) / it.sent_bytes) for one, it in pairs]
             return sum(math.log(ratio) ** 2 for pair in ratios for ratio in pair)
 
-        starts = [[1.0, busy, gathered, gathered] for busy in (0.3, 0.8, 1.3) for gathered in (0.0, 0.5)]
+        starts = [[1.0, busy, spread] for busy in (0.3, 0.8, 1.3) for spread in (0.0, 1.5)]
         return phase(min((descend(error, start) for start in starts), key=error))
 
 
@@ -125,8 +132,7 @@ def descend(error: Callable[[list[float]], float], point: list[float]) -> list[f
 def total(phases: Sequence[Phase], ranks: int) -> Traffic:
     hops = mean_hops(ranks)
     parts = [phase.traffic(ranks, hops) for phase in phases]
-    supersteps, messages = sum(part.supersteps for part in parts), sum(part.messages for part in parts)
-    return Traffic(ranks, supersteps, messages, sum(part.sent_bytes for part in parts))
+    return Traffic(ranks, *(sum(counts) for counts in zip(*(astuple(part)[1:] for part in parts), strict=True)))
 
 
 def imbalance(states: float, ranks: int) -> float:

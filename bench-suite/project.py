@@ -46,7 +46,9 @@ def read_series(places: list[Path]) -> dict[str, Series]:
 
 def measured(record: Record, phases: list[str]) -> Traffic:
     ranks = record["ranks"]
-    sums = [sum(rank["traffic"][it][name] for rank in ranks for it in phases) for name in ("messages", "sent_bytes")]
+    sent = [rank["traffic"][phase] for rank in ranks for phase in phases]
+    # A phase that did not run has no `broadcast_bytes`, nor has an older record.
+    sums = [sum(it.get(name, 0) for it in sent) for name in ("messages", "sent_bytes", "broadcast_bytes")]
     return Traffic(len(ranks), sum(ranks[0]["traffic"][phase]["supersteps"] for phase in phases), *sums)
 
 
@@ -110,7 +112,8 @@ def print_check(model: Model, held_out: Series, options: Namespace) -> float:
 
 def print_projection(model: Model, transitions: int, options: Namespace) -> None:
     network = f"{options.latency:g} µs of latency, {options.overhead:g} µs a message, {options.bandwidth:g} GB/s a rank"
-    print(f"\nPROJECTION, not a measurement, for {round(model.states * options.grow):,} states, {network}:\n")
+    states = round(model.states * options.grow)
+    print(f"\nPROJECTION, not a measurement, from a fit to all runs, for {states:,} states, {network}:\n")
     titles = ["bytes a transition", "messages a rank", "computing, s", "latency, s", "sending, s", "seconds"]
     print_head("ranks", *(f"projected {title}" for title in titles))
     for ranks in options.to:
@@ -132,6 +135,7 @@ def project(series: Series, options: Namespace) -> bool:
     model = Model.fit([series[ranks] for ranks in fitted], series[timed[-1]])
     print(f"\nTraffic is fitted to {', '.join(map(str, fitted))} ranks, and computing is taken from {timed[-1]}.")
     worst = print_check(model, {ranks: series[ranks] for ranks in held_out}, options)
+    model = Model.fit([series[ranks] for ranks in relayed], series[timed[-1]])
     print_projection(model, series[timed[-1]]["transitions"], options)
     if worst > TOLERANCE:
         print(f"\nDo not rely on this projection: the model is off by {worst:.0%} where it can be checked.")

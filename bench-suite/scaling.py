@@ -40,8 +40,8 @@ class Trial:
     layouts: list[Layout]
     # Each count, and the run that first gave it.
     agreed: dict[str, tuple[Any, str]] = field(default_factory=dict)
-    # Whether Statemill searched the whole state space unreduced, as the peers do.
-    is_plain: bool = True
+    # Why the peers would not count what Statemill did, if they would not.
+    unlike_peers: str | None = None
     # The tools and layouts that are not tried again.
     failed: set[tuple[str, Layout]] = field(default_factory=set)
 
@@ -55,6 +55,15 @@ def say(text: object) -> None:
 
 def describe(tool: str, layout: Layout) -> str:
     return f"{tool} on {layout[0]} × {layout[1]}"
+
+
+def unlike_peers(record: dict[str, Any], case: Case) -> str | None:
+    if not record["complete"] or not set(record["reductions"]) <= {"quotient"}:
+        return "Statemill's search was reduced or cut short"
+    if len(record["model"]["defines"]) + len(record["model"].get("constants", [])) > len(case.parameters):
+        return "it would not get the macros or constants in --with: give them as -D or --const"
+    faults = [error["message"] for error in record["errors"] if error["cause"] == "error"]
+    return f"tools go on differently after a runtime error: {faults[0]}" if faults else None
 
 
 def is_launched(options: Namespace) -> bool:
@@ -110,8 +119,8 @@ class Study:
         path = Path(trial.scaling, trial.job, folder, f"{ranks}x{threads}-{repeat}.json")
         (self.options.output / path.parent).mkdir(parents=True, exist_ok=True)
         (self.options.output / path).write_text(job.text, encoding="utf-8")
-        trial.is_plain = record["complete"] and set(record["reductions"]) <= {"quotient"}
-        if not trial.is_plain and trial.agreed.get("states") == (case.known_states, FORMULA):
+        trial.unlike_peers = unlike_peers(record, case)
+        if trial.unlike_peers and trial.agreed.get("states") == (case.known_states, FORMULA):
             del trial.agreed["states"]
         counts = [record["states"], record["transitions"], quotient.get("states"), quotient.get("transitions")]
         columns = {**dict(zip(COUNTS, counts, strict=True)), **usage(record)}
@@ -129,8 +138,8 @@ class Study:
             folder.mkdir()
             setting = Setting(trial.case, folder, trial.agreed["states"][0], self.options.equivalence, self.statemill)
             try:
-                if not trial.is_plain:
-                    raise Failure("Statemill's search was reduced or cut short")
+                if trial.unlike_peers:
+                    raise Failure(trial.unlike_peers)
                 yield peer, peer.prepare(setting)
             except (Failure, OSError) as cause:
                 say(f"{trial}: {peer.program} is left out: {cause}")

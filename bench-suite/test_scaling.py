@@ -14,9 +14,9 @@ import unittest
 from pathlib import Path
 
 from cases import FAMILIES, Case
-from cost import Phase, relay_messages, total
+from cost import WORD, Phase, relay_messages, total
 from measure import MODELS, ROOT, Statemill, launch_words
-from project import read_series
+from project import measured, read_series
 
 STATEMILL = Path(os.environ.get("STATEMILL", ROOT / "target/debug/statemill")).absolute()
 COUNTER = "byte x;\nactive proctype p() { do :: d_step { x = (x + 1) % N } od }\n"
@@ -42,16 +42,16 @@ class Scaling(unittest.TestCase):
         self.write(f"bin/{name}", f"#!/bin/sh\n{script}\n")
         (self.folder / "bin" / name).chmod(0o755)
 
-    def study(self, *arguments: str) -> tuple[subprocess.CompletedProcess[str], list[dict[str, str]]]:
+    def study(self, *arguments: str, output: str = "out") -> tuple[subprocess.CompletedProcess[str], list[dict[str, str]]]:
         script = ROOT / "bench-suite/scaling.py"
-        command = [sys.executable, str(script), "--statemill", str(STATEMILL), "-o", "out", "--repeats", "1"]
+        command = [sys.executable, str(script), "--statemill", str(STATEMILL), "-o", output, "--repeats", "1"]
         path = {"PATH": f"{self.folder / 'bin'}:{os.environ['PATH']}"}
         done = subprocess.run(
             [*command, *arguments], check=False, cwd=self.folder, env=os.environ | path, capture_output=True, text=True
         )
         if done.returncode == 2:
             return done, []
-        with (self.folder / "out/runs.csv").open(newline="") as file:
+        with (self.folder / output / "runs.csv").open(newline="") as file:
             return done, list(csv.DictReader(file))
 
     def test_peers_are_held_to_the_counts_and_names_stay_text(self) -> None:
@@ -71,6 +71,15 @@ class Scaling(unittest.TestCase):
         expected |= {tool: ("step.aut", "True") for tool in ("merc-lts", "ltsconvert")}
         expected |= {"prom2lts-dist": (f"'{odd_name}", "False"), "storm": ("retries.pm", "True")}
         self.assertEqual(peers, expected, done.stderr)
+
+    def test_a_peer_is_left_out_where_it_would_count_another_state_space(self) -> None:
+        self.write("models/faulty.pml", "byte a[2], i; active proctype p() { do :: i < 3 -> i++ :: a[i] = 1 od }")
+        self.write("models/sized.pml", f"#ifndef N\n#define N 3\n#endif\n{COUNTER}")
+        for model, more, cause in [("faulty", "", "error: index 2"), ("sized", "-D N=7", "macros or constants")]:
+            options = ["--ranks", "1", "--jobs", "explore", f"--with={more}"]
+            done, rows = self.study(f"models/{model}.pml", *options, output=model)
+            self.assertEqual((done.returncode, [row["tool"] for row in rows]), (0, ["statemill"]), done.stderr)
+            self.assertRegex(done.stderr, f"spin is left out: .*{cause}")
 
     def terminate_study(self, ending: str) -> list[str]:
         """Its second run terminates the study, and then does `ending`. Gives what that run has logged."""
@@ -163,9 +172,13 @@ class Models(unittest.TestCase):
         self.assertEqual({rank["messages"] for rank in sent}, {supersteps * relay_messages(9)})
         guess = total([Phase(supersteps, 0)], 9).sent_bytes
         self.assertAlmostEqual(sum(rank["sent_bytes"] for rank in sent) / guess, 1, delta=0.05)
+        # Before the search, ranks only gather.
+        real = measured({"ranks": ranks}, ["compile"])
+        gathering = Phase(real.supersteps, 0, words_in_common=real.broadcast_bytes / WORD)
+        self.assertAlmostEqual(total([gathering], 9).sent_bytes, real.sent_bytes, delta=1)
 
     def test_a_fit_to_few_ranks_finds_the_model_that_made_the_points(self) -> None:
-        truth = Phase(steps=60, steps_alone=12, words=3e6, busy_steps=25, words_from_each=40)
+        truth = Phase(steps=60, steps_alone=12, words=3e6, busy_steps=25, readers=3, words_from_each=40)
         fitted = Phase.fit([total([truth], ranks) for ranks in (3, 4, 8, 16, 32)])
         for name in ("supersteps", "messages", "sent_bytes"):
             self.assertAlmostEqual(
