@@ -87,7 +87,11 @@ class Phase:
             return Phase(steps, slope)
         hops, most_steps = [mean_hops(point.ranks) for point in points], max(point.supersteps for point in points)
 
-        gathered = linear_regression([it.ranks for it in points], [it.broadcast_bytes / WORD for it in points])
+        sizes, broadcast = [it.ranks for it in points], [it.broadcast_bytes / WORD for it in points]
+        gathered = linear_regression(sizes, broadcast)
+        # Each gather grows with the ranks, so a fall is chance in their number.
+        if gathered.slope < 0:
+            gathered = linear_regression(sizes, broadcast, proportional=True)
         words = points[0].sent_bytes / WORD
 
         def phase(knobs: list[float]) -> Phase:

@@ -47,7 +47,6 @@ def read_series(places: list[Path]) -> dict[str, Series]:
 def measured(record: Record, phases: list[str]) -> Traffic:
     ranks = record["ranks"]
     sent = [rank["traffic"][phase] for rank in ranks for phase in phases]
-    # A phase that did not run has no `broadcast_bytes`, nor has an older record.
     sums = [sum(it.get(name, 0) for it in sent) for name in ("messages", "sent_bytes", "broadcast_bytes")]
     return Traffic(len(ranks), sum(ranks[0]["traffic"][phase]["supersteps"] for phase in phases), *sums)
 
@@ -137,6 +136,8 @@ def project(series: Series, options: Namespace) -> bool:
     worst = print_check(model, {ranks: series[ranks] for ranks in held_out}, options)
     model = Model.fit([series[ranks] for ranks in relayed], series[timed[-1]])
     print_projection(model, series[timed[-1]]["transitions"], options)
+    if not all(measured(series[ranks], list(model.phases)).broadcast_bytes for ranks in relayed):
+        print("\nThis projection has too few bytes: older records do not count gathers. Run the study again.")
     if worst > TOLERANCE:
         print(f"\nDo not rely on this projection: the model is off by {worst:.0%} where it can be checked.")
     return True

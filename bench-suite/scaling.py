@@ -57,11 +57,16 @@ def describe(tool: str, layout: Layout) -> str:
     return f"{tool} on {layout[0]} × {layout[1]}"
 
 
+def is_plain(record: dict[str, Any]) -> bool:
+    """Whether Statemill searched the whole state space, unreduced."""
+    return bool(record["complete"]) and set(record["reductions"]) <= {"quotient"}
+
+
 def unlike_peers(record: dict[str, Any], case: Case) -> str | None:
-    if not record["complete"] or not set(record["reductions"]) <= {"quotient"}:
+    if not is_plain(record):
         return "Statemill's search was reduced or cut short"
     if len(record["model"]["defines"]) + len(record["model"].get("constants", [])) > len(case.parameters):
-        return "it would not get the macros or constants in --with: give them as -D or --const"
+        return "it would not get the macros or constants in --with"
     faults = [error["message"] for error in record["errors"] if error["cause"] == "error"]
     return f"tools go on differently after a runtime error: {faults[0]}" if faults else None
 
@@ -120,7 +125,7 @@ class Study:
         (self.options.output / path.parent).mkdir(parents=True, exist_ok=True)
         (self.options.output / path).write_text(job.text, encoding="utf-8")
         trial.unlike_peers = unlike_peers(record, case)
-        if trial.unlike_peers and trial.agreed.get("states") == (case.known_states, FORMULA):
+        if not is_plain(record) and trial.agreed.get("states") == (case.known_states, FORMULA):
             del trial.agreed["states"]
         counts = [record["states"], record["transitions"], quotient.get("states"), quotient.get("transitions")]
         columns = {**dict(zip(COUNTS, counts, strict=True)), **usage(record)}

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from dataclasses import replace
 from pathlib import Path
 
 from cases import FAMILIES, Case
@@ -141,6 +142,11 @@ class Scaling(unittest.TestCase):
         self.assertIn("| partial |", done.stdout)
         self.assertEqual(read_series([self.folder / "out"]), {})
 
+    def test_our_own_models_are_held_to_their_size_even_without_peers(self) -> None:
+        options = "--scaling strong --own shuffle --jobs explore --states 1 --ranks 1"
+        done, _ = self.study(*options.split(), "--with=-D N=5")
+        self.assertRegex(done.stderr, "DISAGREEMENT: .* 640 from statemill .* 512 from the model's formula")
+
     def test_a_launcher_that_starts_too_few_ranks_is_found_out(self) -> None:
         options = "--scaling strong --own shuffle --jobs explore --states 1 --ranks 2 --no-peers"
         done, _ = self.study(*options.split(), "--launcher", "env RANKS={ranks}")
@@ -184,3 +190,8 @@ class Models(unittest.TestCase):
             self.assertAlmostEqual(
                 getattr(total([fitted], 256), name) / getattr(total([truth], 256), name), 1, delta=0.1
             )
+
+    def test_gathers_that_fall_by_chance_are_projected_to_grow(self) -> None:
+        truth = Phase(steps=60, steps_alone=0, words=3e6, busy_steps=25)
+        points = [replace(total([truth], ranks), broadcast_bytes=8000 - ranks) for ranks in (8, 10, 12)]
+        self.assertGreater(total([Phase.fit(points)], 1024).broadcast_bytes, 8000)
