@@ -43,7 +43,9 @@ class Scaling(unittest.TestCase):
         self.write(f"bin/{name}", f"#!/bin/sh\n{script}\n")
         (self.folder / "bin" / name).chmod(0o755)
 
-    def study(self, *arguments: str, output: str = "out") -> tuple[subprocess.CompletedProcess[str], list[dict[str, str]]]:
+    def study(
+        self, *arguments: str, output: str = "out"
+    ) -> tuple[subprocess.CompletedProcess[str], list[dict[str, str]]]:
         script = ROOT / "bench-suite/scaling.py"
         command = [sys.executable, str(script), "--statemill", str(STATEMILL), "-o", output, "--repeats", "1"]
         path = {"PATH": f"{self.folder / 'bin'}:{os.environ['PATH']}"}
