@@ -65,8 +65,8 @@ class Phase:
     def traffic(self, ranks: int, hops: float) -> Traffic:
         """What one rank has for another in a busy superstep is taken to be exponentially distributed."""
         supersteps, pairs = max(0.0, self.steps + self.steps_alone / ranks), ranks * (ranks - 1)
-        is_reached = 1 - (1 - 1 / ranks) ** self.readers
-        mean = max(1e-9, self.words / self.busy_steps / ranks * is_reached)
+        chance_for_each = 1 - (1 - 1 / ranks) ** self.readers
+        mean = max(1e-9, self.words / self.busy_steps / ranks * chance_for_each)
         # What is left after any number of full batches goes directly if it is long enough, and otherwise is relayed.
         is_long, batches = math.exp(-DIRECT_WORDS / mean), -1 / math.expm1(-batch_words(ranks) / mean)
         direct = is_long * batches
