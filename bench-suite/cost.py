@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from statistics import linear_regression
 
 # As in cluster/src/relay.rs and cluster/src/worker/. A test holds them to what the program sends.
@@ -136,7 +136,13 @@ def descend(error: Callable[[list[float]], float], point: list[float]) -> list[f
 def total(phases: Sequence[Phase], ranks: int) -> Traffic:
     hops = mean_hops(ranks)
     parts = [phase.traffic(ranks, hops) for phase in phases]
-    return Traffic(ranks, *(sum(counts) for counts in zip(*(astuple(part)[1:] for part in parts), strict=True)))
+    return Traffic(
+        ranks,
+        supersteps=sum(part.supersteps for part in parts),
+        messages=sum(part.messages for part in parts),
+        sent_bytes=sum(part.sent_bytes for part in parts),
+        broadcast_bytes=sum(part.broadcast_bytes for part in parts),
+    )
 
 
 def imbalance(states: float, ranks: int) -> float:

@@ -47,8 +47,14 @@ def read_series(places: list[Path]) -> dict[str, Series]:
 def measured(record: Record, phases: list[str]) -> Traffic:
     ranks = record["ranks"]
     sent = [rank["traffic"][phase] for rank in ranks for phase in phases]
-    sums = [sum(it.get(name, 0) for it in sent) for name in ("messages", "sent_bytes", "broadcast_bytes")]
-    return Traffic(len(ranks), sum(ranks[0]["traffic"][phase]["supersteps"] for phase in phases), *sums)
+    return Traffic(
+        len(ranks),
+        supersteps=sum(ranks[0]["traffic"][phase]["supersteps"] for phase in phases),
+        messages=sum(it["messages"] for it in sent),
+        sent_bytes=sum(it["sent_bytes"] for it in sent),
+        # Older records lack it.
+        broadcast_bytes=sum(it.get("broadcast_bytes", 0) for it in sent),
+    )
 
 
 @dataclass(frozen=True)
